@@ -1,0 +1,96 @@
+"""Small pieces that every layer uses: labelling rows, seeding, and wording errors."""
+
+import copy
+import importlib
+import numbers
+from collections.abc import Collection, Iterator
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+
+def chunks(n: int, size: int = 1 << 16) -> Iterator[slice]:
+    """Cut ``range(n)`` into slices; the default keeps temporaries in the CPU cache."""
+    return (slice(start, start + size) for start in range(0, n, size))
+
+
+def joint_codes(*columns: Array) -> Array:
+    """Number the distinct combinations of the columns, in order of first appearance."""
+    codes = pd.factorize(columns[0])[0]
+    for column in columns[1:]:
+        more, values = pd.factorize(column)
+        codes = pd.factorize(codes * len(values) + more)[0]
+    return codes
+
+
+def first_rows(codes: Array) -> Array:
+    """The first row that has each of the codes 0, 1, 2 and so on."""
+    first = np.empty(codes.max() + 1, dtype=np.intp)
+    first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    return first
+
+
+def thin(n: int, most: int) -> Array:
+    """At most ``most`` of ``range(n)``, sorted, and the same on every call."""
+    if n <= most:
+        return np.arange(n)
+    # One pick from each of `most` equal stretches: a fixed stride could fall in step
+    # with the data, for instance always on the same station.
+    edges = np.linspace(0, n, most + 1).astype(np.intp)
+    return edges[:-1] + (np.random.default_rng(0).random(most) * np.diff(edges)).astype(np.intp)
+
+
+def random_stream(seed: Seed) -> np.random.RandomState:
+    """A fresh stream for ``random_state``. NumPy keeps ``RandomState`` fixed across releases."""
+    if isinstance(seed, np.random.Generator):
+        seed = int(copy.deepcopy(seed).integers(2**32))
+    if isinstance(seed, np.random.RandomState):
+        return copy.deepcopy(seed)
+    if seed is not None:
+        check_count("random_state", seed, 0)
+    return np.random.RandomState(seed)
+
+
+def check_count(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {listing(choices, 60)}; got {value!r}.")
+
+
+def listing(values: Collection[Any], most: int = 12) -> str:
+    shown = [repr(v.item() if isinstance(v, np.generic) else v) for v in list(values)[:most]]
+    return ", ".join(shown) + (", ..." if len(values) > most else "")
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+
+
+def refuse_rows(bad: Mask, problem: str, cure: str) -> None:
+    """Raise if any row is marked, naming the first few."""
+    if bad.any():
+        rows = np.flatnonzero(bad)
+        where = f"{counted(len(rows), 'row')} (at position {listing(rows[:6], 5)})"
+        raise ValueError(f"{problem} in {where}. {cure}")
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f"This needs {module}, from spatialcv's '{extra}' extra. "
+            f"In the spatialcv source folder, run: pip install '.[{extra}]'"
+        ) from error

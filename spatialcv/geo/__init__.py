@@ -1,0 +1,1 @@
+"""Geometry: units of length, ground distance, block shapes and proximity."""

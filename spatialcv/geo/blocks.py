@@ -1,0 +1,106 @@
+"""Choose a tiling for the rows and find the blocks they occupy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from spatialcv._common import Array, thin
+from spatialcv.geo.chart import Chart
+from spatialcv.geo.grids import Bands, Hexagons, Shift, Squares, Tiling
+from spatialcv.geo.metric import Globe
+from spatialcv.geo.regions import Charted, Voronoi
+from spatialcv.geo.space import Space
+
+MAX_BLOCKS_ACROSS = 1_000_000
+MAX_KMEANS_BLOCKS = 5_000
+BLOCKS_PER_FOLD = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """The occupied blocks of a tiling. A block's number is its position in ``keys``."""
+
+    tiling: Tiling
+    keys: Array
+    on_ground: bool
+
+    def locate(self, space: Space) -> Array:
+        """The number of the block that holds each row, or -1."""
+        return pd.Index(self.keys).get_indexer(self.tiling.keys(space))
+
+
+def compact(keys: Array) -> tuple[Array, Array, Array]:
+    """The distinct keys in order, each row's position among them, and their row counts."""
+    if keys.max() > 4 * len(keys):
+        number, distinct = pd.factorize(keys, sort=True)
+        return distinct, number, np.bincount(number)
+    counts = np.bincount(keys)
+    distinct = np.flatnonzero(counts)
+    if len(distinct) == len(counts):
+        return distinct, keys, counts
+    return distinct, (np.cumsum(counts > 0) - 1).take(keys), counts[distinct]
+
+
+def flatten(space: Space) -> tuple[Space, Callable[[Tiling], Tiling]]:
+    """The rows on a plane, and a function that lays a tiling of that plane where they are."""
+    if not isinstance(space.metric, Globe):
+        return space.points, lambda tiling: tiling
+    chart = Chart.around(space)
+    return chart.flatten(space), partial(Charted, chart)
+
+
+def regular_tiling(space: Space, shape: str, size: float, shift: Shift = (0, 0)) -> Tiling:
+    across = max(space.sides) / size if size else np.inf
+    if across > MAX_BLOCKS_ACROSS:
+        raise ValueError(
+            f"block_size is too small: the rows would span {across:,.0f} blocks, and the limit "
+            f"is {MAX_BLOCKS_ACROSS:,}. Raise block_size, and check its unit."
+        )
+    if shape == "hexagon":
+        flat, lay_on = flatten(space)
+        return lay_on(Hexagons.over(flat, size, shift))
+    return (Bands if isinstance(space.metric, Globe) else Squares).over(space, size, shift)
+
+
+def kmeans_tiling(space: Space, size: float, rng: np.random.RandomState) -> Tiling:
+    """As many compact clusters as there are occupied squares of this size."""
+    count = len(compact(regular_tiling(space, "grid", size).keys(space))[0])
+    if count > MAX_KMEANS_BLOCKS:
+        raise ValueError(
+            f"This block_size means {count:,} k-means blocks, and the limit is "
+            f"{MAX_KMEANS_BLOCKS:,}. Raise block_size, or use block_shape='hexagon'."
+        )
+    flat, lay_on = flatten(space.collapsed[0])
+    sample = flat.take(thin(len(flat), max(10_000, 10 * count))).sites[0].embedded
+    clusters = KMeans(min(count, len(sample)), n_init=1, random_state=rng).fit(sample)
+    return lay_on(Voronoi.framing(flat, clusters.cluster_centers_, np.arange(clusters.n_clusters)))
+
+
+def default_size(space: Space, shape: str, n_folds: int, buffer: float = 0) -> float:
+    """The largest round size that gives a few occupied blocks to each fold."""
+    sample = space.points if len(space) <= 5000 else space.points.take(thin(len(space), 5000))
+    n_sites = len(sample.sites[0])
+    if n_sites < n_folds:
+        sample, n_sites = space.points, len(space.points.sites[0])
+    span = max(space.sides) or 1.0
+    wanted = BLOCKS_PER_FOLD * n_folds
+    size = span / np.sqrt(wanted) * 1.5
+    while True:
+        size = float(f"{size:.2g}")
+        counts = compact(regular_tiling(sample, shape, size).keys(sample))[2]
+        # Blocks under twice the buffer leave little to train on, and far smaller blocks than
+        # a line of them would need only cut through clusters.
+        buffer_bound = len(counts) >= 2 * n_folds and size < 2 * buffer
+        clusters_found = size <= span / wanted and counts.max() <= 1.5 * len(sample) / n_folds
+        if (
+            len(counts) >= min(wanted, n_sites)
+            or buffer_bound
+            or (clusters_found and len(counts) >= n_folds)
+            or size < 2 * span / MAX_BLOCKS_ACROSS
+        ):
+            return size
+        size *= 0.88

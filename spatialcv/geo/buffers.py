@@ -1,0 +1,87 @@
+"""Which rows lie near a set of rows, and how close two sets come."""
+
+import numpy as np
+
+from spatialcv._common import Array, Mask, chunks, thin
+from spatialcv.geo.proximity import around, nearest, within
+from spatialcv.geo.screen import Screened, merge_bits, screen
+from spatialcv.geo.space import Space
+
+# Below this many rows, asking a KD-tree about all of them beats building a raster.
+_WORTH_SCREENING = 1500
+
+
+def spread(space: Space, bits: Array, radius: float) -> Array:
+    """Give each row the bits of every row no farther than ``radius`` from it.
+
+    With one bit for each fold's test rows, this finds eight buffers in one pass.
+    """
+    sites, site = space.collapsed
+    if isinstance(site, np.ndarray):
+        at_site = np.zeros(len(sites), dtype=np.uint8)
+        merge_bits(at_site, site, bits)
+        return spread(sites, at_site, radius).take(site)
+    if len(space) < _WORTH_SCREENING:
+        rows = np.arange(len(space))
+        screened = Screened(bits.copy(), rows, ~bits, rows, bits)
+    else:
+        screened = screen(space, bits, radius)
+    near = screened.sure
+    for bit in 1 << np.arange(8, dtype=np.uint8):
+        targets = screened.deciding_rows[(screened.deciding_bits & bit) != 0]
+        if len(targets):
+            rows = screened.doubtful_rows[(screened.doubtful_bits & bit) != 0]
+            if len(rows):
+                near[rows[within(space.take(rows), space.take(targets), radius)]] |= bit
+    return near
+
+
+def closest_approach(space: Space, first: Mask, second: Mask) -> float:
+    """The smallest distance between a row of one set and a row of the other."""
+    bits = first.view(np.uint8) | (second.view(np.uint8) << 1)
+    space, site = space.collapsed
+    if isinstance(site, np.ndarray):
+        bits, row_bits = np.zeros(len(space), dtype=np.uint8), bits
+        merge_bits(bits, site, row_bits)
+    while True:
+        sides = [np.flatnonzero((bits & bit) != 0) for bit in (1, 2)]
+        samples = [side[thin(len(side), 3000)] for side in sides]
+        bound = float(nearest(space.take(samples[0]), space.take(samples[1])).min())
+        if bound == 0 or max(map(len, sides)) <= 3000:
+            return bound
+        # Samples give an upper bound, and only rows that near the other set can improve on it.
+        screened = screen(space, bits, bound)
+        screened.sure[screened.doubtful_rows] |= screened.doubtful_bits
+        kept = np.flatnonzero((screened.sure == 3) & (bits != 0))
+        shrank = len(kept) < len(space) / 2
+        space, bits = space.take(kept), bits[kept]
+        if not shrank:
+            return float(nearest(space.take(bits & 1 != 0), space.take(bits & 2 != 0)).min())
+
+
+def count_around(space: Space, radius: float) -> Array:
+    """How many rows are no farther than ``radius`` from each row, itself included."""
+    counts = np.zeros(len(space), dtype=np.intp)
+    unsure = np.ones(len(space), dtype=bool)
+    if space.shapes is None:
+        sites, site = space.collapsed
+        surely, counts = (
+            space.tree.query_ball_point(sites.embedded, max(chord, 0), return_length=True)[site]
+            for chord in space.metric.chord_range(radius)
+        )
+        unsure = surely != counts
+    for row in np.flatnonzero(unsure):
+        counts[row] = len(around(space, int(row), radius))
+    return counts
+
+
+def next_beyond(space: Space, counts: Array) -> Array:
+    """From each point to the nearest one left once its ``counts`` nearest are set aside."""
+    other = np.empty(len(space), dtype=np.intp)
+    order = np.argsort(counts, kind="stable")
+    for part in chunks(len(order), 256):
+        rows = order[part]
+        ranks, column = np.unique(counts[rows] + 1, return_inverse=True)
+        found = space.tree.query(space.embedded[rows], ranks.tolist())[1]
+        other[rows] = found[np.arange(len(rows)), column]
+    return space.metric.between(space.x, space.y, space.x[other], space.y[other])

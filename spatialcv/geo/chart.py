@@ -1,0 +1,84 @@
+"""An equal-area flat map of the whole globe, for block shapes that need a plane."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from spatialcv._common import Array
+from spatialcv.geo.longitudes import ring_to_area
+from spatialcv.geo.metric import Globe, Plane
+from spatialcv.geo.space import Space
+
+_UNIT_SPHERE = Globe(1.0, 0.0)
+_FAR_DISC = 10  # radii east of the near one
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Lambert's azimuthal projection of the hemispheres around a centre and its antipode.
+
+    One disc for the whole globe would smear shapes on the far side beyond use.
+    """
+
+    lon: float
+    lat: float
+    radius: float
+
+    @classmethod
+    def around(cls, space: Space) -> "Chart":
+        assert isinstance(space.metric, Globe)
+        x, y, z = _UNIT_SPHERE.embed(space.x, space.y).mean(axis=0)
+        # Rounded, so that the centre is the same on every platform and is no row's position.
+        lon, lat = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]).round()
+        globe = space.metric
+        mean_radius = globe.a * (1 - globe.f) / (1 - globe.e2 * np.sin(np.radians(lat)) ** 2)
+        return cls(float(lon), float(lat), float(mean_radius))
+
+    @cached_property
+    def _axes(self) -> Array:
+        """East, north and up at the centre."""
+        lon, lat = self.lon, self.lat
+        return _UNIT_SPHERE.embed(np.array([lon + 90, lon, lon]), np.array([0, lat + 90, lat]))
+
+    def flatten(self, space: Space) -> Space:
+        east, north, up = self._axes @ _UNIT_SPHERE.embed(space.x, space.y).T
+        stretch = self.radius * np.sqrt(2 / (1 + np.abs(up)))
+        return Space(stretch * east + (up < 0) * _FAR_DISC * self.radius, stretch * north, Plane())
+
+    def restore(self, areas: Array) -> Array:
+        """Areas on the chart, in longitude and latitude."""
+        pieces = []
+        for far in (False, True):
+            centre = shapely.Point(far * _FAR_DISC * self.radius, 0)
+            disc = centre.buffer(np.sqrt(2) * self.radius, quad_segs=512)
+            shapely.prepare(disc)
+            clipped = np.where(shapely.intersects(disc, areas), areas, shapely.Polygon())
+            on_rim = ~shapely.contains(disc, clipped)
+            clipped[on_rim] = shapely.intersection(clipped[on_rim], disc)
+            pieces.append([self._unproject(area, far) for area in clipped])
+        return shapely.union(*pieces)
+
+    def _unproject(self, area: shapely.Geometry, far: bool) -> shapely.Geometry:
+        parts = [
+            self._inside(part.exterior, far)
+            - shapely.union_all([shapely.Polygon(), *(self._inside(h, far) for h in part.interiors)])
+            for part in shapely.get_parts(area)
+            if part.area > 0
+        ]
+        return shapely.union_all(parts) if parts else shapely.Polygon()
+
+    def _inside(self, outline: shapely.LinearRing, far: bool) -> shapely.Geometry:
+        spacing = min(outline.length / 24, self.radius / 100)
+        for _ in range(6):  # near a pole, short edges sweep through many degrees
+            x, y = shapely.get_coordinates(outline.segmentize(spacing)).T / self.radius
+            x = x - far * _FAR_DISC
+            squared = x**2 + y**2
+            shrink, up = np.sqrt(1 - squared / 4), (1 - squared / 2) * (-1 if far else 1)
+            u, v, w = self._axes.T @ np.array([x * shrink, y * shrink, up])
+            lon = np.degrees(np.arctan2(v, u))
+            if np.abs(np.diff(np.unwrap(lon, period=360))).max() < 1:
+                break
+            spacing /= 3
+        return ring_to_area(lon, np.degrees(np.arcsin(w.clip(-1, 1))))

@@ -1,0 +1,101 @@
+"""The two ways to measure distance: straight across a plane, or along the globe.
+
+Both embed points in a Euclidean space, where a KD-tree can search. ``chord_range`` says how
+a true distance shows up there, so that only close calls need the exact formula.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyproj
+
+from spatialcv._common import Array
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Euclidean distance, in the units of the coordinates."""
+
+    def embed(self, x: Array, y: Array) -> Array:
+        return np.column_stack([x, y])
+
+    def between(self, x1: Any, y1: Any, x2: Any, y2: Any) -> Array:
+        return np.sqrt((x1 - x2) ** 2 + (y1 - y2) ** 2)
+
+    def chord_range(self, distance: Any) -> tuple[Any, Any]:
+        # The tiny term keeps a zero radius usable as a KD-tree's open upper bound.
+        return distance * (1 - 1e-14), distance * (1 + 1e-14) + 1e-150
+
+    def arc(self, chord: Array) -> Array:
+        return chord
+
+    def chord(self, arc: float) -> float:
+        return arc
+
+
+@dataclass(frozen=True)
+class Globe:
+    """Geodesic distance in metres, between longitudes and latitudes on an ellipsoid."""
+
+    a: float
+    f: float
+
+    @cached_property
+    def geod(self) -> pyproj.Geod:
+        return pyproj.Geod(a=self.a, f=self.f)
+
+    @property
+    def e2(self) -> float:
+        return self.f * (2 - self.f)
+
+    @property
+    def radii(self) -> tuple[float, float]:
+        """The smallest and largest radius of curvature anywhere on the ellipsoid."""
+        return self.a * (1 - self.e2), self.a / (1 - self.f)
+
+    def metres_per_degree(self, lat: float) -> tuple[float, float]:
+        """The ground length of one degree eastward and one northward."""
+        w2 = 1 - self.e2 * np.sin(np.radians(lat)) ** 2
+        across = np.radians(self.a / np.sqrt(w2))
+        return across * np.cos(np.radians(lat)), across * (1 - self.e2) / w2
+
+    def embed(self, x: Array, y: Array) -> Array:
+        lon, lat = np.radians(x), np.radians(y)
+        sine = np.sin(lat)
+        normal = self.a / np.sqrt(1 - self.e2 * sine**2)
+        ring = normal * np.cos(lat)
+        return np.column_stack(
+            [ring * np.cos(lon), ring * np.sin(lon), normal * (1 - self.e2) * sine]
+        )
+
+    def between(self, x1: Any, y1: Any, x2: Any, y2: Any) -> Array:
+        ends = np.broadcast_arrays(x1, y1, x2, y2)
+        if ends[0].size == 1:  # pyproj takes a one-element array for a scalar, with a warning
+            return np.full(ends[0].shape, self.geod.inv(*(end.item() for end in ends))[2])
+        return self.geod.inv(*(np.array(end) for end in ends))[2]
+
+    def chord_range(self, distance: Any) -> tuple[Any, Any]:
+        """Bounds on the straight line through the Earth between points this far apart."""
+        tight, wide = self.radii
+        low, high = (
+            2 * radius * np.sin(np.minimum(distance / (2 * radius), np.pi / 2))
+            for radius in (tight * 0.999, wide * 1.001)
+        )
+        # Near the antipode a longer geodesic need not have a longer chord.
+        return np.minimum(low, 1.95 * tight) - 1e-6, high + 1e-6
+
+    def arc(self, chord: Array) -> Array:
+        """The geodesic that goes with a chord, to 1 part in 10^5 up to 1,000 km."""
+        return self._across * np.arcsin(np.minimum(chord / self._across, 1))
+
+    def chord(self, arc: float) -> float:
+        return self._across * np.sin(arc / self._across) if arc < self._across * np.pi / 2 else np.inf
+
+    @property
+    def _across(self) -> float:
+        return 2 * self.a * (1 - self.f / 3)
+
+
+Metric: TypeAlias = Plane | Globe
