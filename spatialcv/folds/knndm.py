@@ -1,0 +1,185 @@
+"""K-fold nearest neighbour distance matching (after Linnenbrink et al. 2024).
+
+Many clusterings are dealt into folds, and each is scored by W: the Wasserstein distance between
+its test-to-training distances and the prediction-to-sample distances.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster import hierarchy
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
+from scipy.stats import ks_2samp
+
+from spatialcv._common import Array, thin
+from spatialcv.folds.assignment import deal
+from spatialcv.geo.blocks import compact
+from spatialcv.geo.grids import Hexagons, Squares
+from spatialcv.geo.metric import Plane
+from spatialcv.geo.proximity import separations
+from spatialcv.geo.space import Space
+
+_MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
+_MOST_PROBES = 800
+_NEAREST_KEPT = 200
+_QUANTILES = (np.arange(512) + 0.5) / 512
+_SIZES = 60
+
+
+@dataclass(frozen=True)
+class Candidate:
+    w: float
+    cluster_of_atom: Array
+    fold_of_cluster: Array
+
+
+def atoms_of_sites(site: Array, groups: Array | None, n_folds: int, max_share: float) -> Array:
+    """What cannot be divided: a site, joined with other sites that its groups visit."""
+    n_sites = site.max() + 1
+    if groups is not None and groups.ndim == 1:
+        size = n_sites + groups.max() + 1
+        visits = coo_array((np.ones(len(site)), (site, n_sites + groups)), shape=(size, size))
+        atom = pd.factorize(connected_components(visits, directed=False)[1][:n_sites])[0]
+        if atom.max() + 1 >= n_folds and np.bincount(atom[site]).max() <= max_share * len(site):
+            return atom
+    return np.arange(n_sites)
+
+
+def is_clustered(sites: Space, predicted: Array) -> bool:
+    """Whether sites are nearer each other than the prediction points are to them (KS, 5%)."""
+    probes = sites.take(thin(len(sites), 10_000))
+    spacing = sites.metric.arc(sites.tree.query(probes.embedded, [2])[0][:, 0])
+    excess = ks_2samp(spacing, predicted, alternative="greater", method="asymp").statistic
+    n, m = len(spacing), len(predicted)
+    return bool(np.exp(-2 * excess**2 * n * m / (n + m)) < 0.05)
+
+
+def search(
+    sites: Space, flat: Array, rows_at: Array, atom: Array, predicted: Array,
+    n_folds: int, max_share: float, count: int, rng: np.random.RandomState,
+) -> list[Candidate]:  # fmt: skip
+    """The ``count`` best distinct partitions. ``flat`` holds the sites' positions on a plane."""
+    weight = np.bincount(atom, rows_at)
+    centre = np.column_stack([np.bincount(atom, rows_at * axis) / weight for axis in flat.T])
+    seeds, seed_of_atom = _gather(centre, rng)
+    probes = _Probes.of(sites, rows_at, atom, seed_of_atom[atom])
+    target = np.quantile(predicted, _QUANTILES, method="inverted_cdf")
+    offsets = centre - centre.mean(axis=0)
+    along_main_axis = weight * (offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1])
+
+    best: list[Candidate] = []
+    for cluster in _clusterings(centre, seeds, seed_of_atom, n_folds, rng):
+        rows = np.bincount(cluster, weight)
+        if len(rows) < n_folds or rows.max() > max_share * weight.sum():
+            continue
+        by_position = np.argsort(np.bincount(cluster, along_main_axis) / rows, kind="stable")
+        for order in (by_position, rng.permutation(len(rows)), rng.permutation(len(rows))):
+            fold = _deal_clusters(rows, order, n_folds)
+            loads = np.bincount(fold, rows, n_folds)
+            if loads.min() == 0 or loads.max() > max_share * weight.sum():
+                continue
+            w = float(np.abs(probes.quantiles(fold.astype(np.int16)[cluster]) - target).mean())
+            if all(w != other.w for other in best):
+                best = sorted([*best, Candidate(w, cluster, fold)], key=lambda c: c.w)[:count]
+    return best
+
+
+def _gather(centre: Array, rng: np.random.RandomState) -> tuple[Array, Array]:
+    if len(centre) <= _MOST_SEEDS:
+        return centre, np.arange(len(centre))
+    seeds = centre[rng.choice(len(centre), _MOST_SEEDS, replace=False)]
+    used, seed_of_atom, _ = compact(cKDTree(seeds).query(centre)[1])
+    return seeds[used], seed_of_atom
+
+
+def _clusterings(
+    centre: Array, seeds: Array, seed_of_atom: Array, n_folds: int, rng: np.random.RandomState
+) -> Iterator[Array]:
+    """Clusterings of the atoms from several families, since none wins everywhere."""
+    yield np.arange(len(centre))
+    counts = np.unique(np.geomspace(n_folds, max(len(seeds) - 2, n_folds), _SIZES).round().astype(int))
+    for linkage in ("ward", "average") if len(seeds) > n_folds else ():
+        tree = hierarchy.linkage(seeds, linkage)
+        for count in counts:
+            yield hierarchy.fcluster(tree, count, "maxclust")[seed_of_atom] - 1
+    for count in counts[counts < len(seeds)]:
+        yield _rough_kmeans(seeds, count, rng)[seed_of_atom]
+    plane = Space(centre[:, 0].copy(), centre[:, 1].copy(), Plane())
+    span = max(plane.sides)
+    for size in span / np.geomspace(1.5, 2 * np.sqrt(len(centre)), _SIZES) if span else ():
+        for grid in (Squares, Hexagons):
+            yield compact(grid.over(plane, size, (rng.uniform(), rng.uniform())).keys(plane))[1]
+
+
+def _rough_kmeans(points: Array, count: int, rng: np.random.RandomState) -> Array:
+    """Three of Lloyd's steps: here variety is worth more than convergence."""
+    centres = points[rng.choice(len(points), count, replace=False)]
+    for _ in range(3):
+        _, cluster, sizes = compact(cKDTree(centres).query(points)[1])
+        centres = np.column_stack([np.bincount(cluster, axis) / sizes for axis in points.T])
+    return cluster
+
+
+def _deal_clusters(rows: Array, order: Array, n_folds: int) -> Array:
+    """A cluster that can fill a fold gets its own, and the others are dealt in turn."""
+    is_large = rows[order] >= rows.sum() / n_folds
+    large, small = order[is_large], order[~is_large]
+    fold = np.empty(len(rows), dtype=np.intp)
+    fold[large] = np.arange(len(large))
+    fold[small] = len(large) + deal(len(small), max(n_folds - len(large), 1))
+    return fold
+
+
+@dataclass(frozen=True)
+class _Probes:
+    """Some sites with their neighbours in order, to score a partition without a search.
+
+    With many sites, a probe keeps its nearest ones and the nearest around each seed.
+    """
+
+    own_atom: Array
+    weight: Array
+    neighbour_atom: Array
+    distance: Array
+
+    @classmethod
+    def of(cls, sites: Space, rows_at: Array, atom: Array, seed: Array) -> "_Probes":
+        chosen, weight = np.arange(len(sites)), rows_at
+        if len(sites) > _MOST_PROBES:
+            picks = thin(int(rows_at.sum()), _MOST_PROBES)
+            chosen, weight = np.unique(rows_at.cumsum().searchsorted(picks, "right"), return_counts=True)
+        by_seed = np.argsort(seed, kind="stable")
+        starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
+        sizes = np.diff(starts, append=len(sites))
+        measured = (sites if len(sites) <= 2000 else sites.points).take(by_seed)
+        neighbours, distances = [], []
+        for probe in np.argsort(by_seed)[chosen]:
+            distance, kept = separations(measured, probe), np.arange(len(sites))
+            if len(sites) > len(starts) + _NEAREST_KEPT:
+                least = np.flatnonzero(distance == np.minimum.reduceat(distance, starts).repeat(sizes))
+                nearest = np.argpartition(distance, _NEAREST_KEPT)[:_NEAREST_KEPT]
+                kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
+            kept = kept[np.argsort(distance[kept], kind="stable")]
+            neighbours.append(atom[by_seed[kept]])
+            distances.append(distance[kept])
+        table = np.array(distances)
+        table = sites.metric.arc(table) if measured.shapes is None else table
+        return cls(atom[chosen], weight, np.array(neighbours), table)
+
+    def quantiles(self, fold_of_atom: Array) -> Array:
+        """Quantiles of the distance from a probe to the nearest site in another fold."""
+        own = fold_of_atom[self.own_atom]
+        pending, found = np.arange(len(own)), self.distance[:, -1].copy()
+        # Most probes meet another fold among their first few neighbours.
+        for columns in (slice(0, 32), slice(32, 160), slice(160, None)):
+            other = fold_of_atom.take(self.neighbour_atom[pending, columns]) != own[pending, None]
+            if other.size:
+                met = other.any(axis=1)
+                found[pending[met]] = self.distance[pending[met], columns.start + other[met].argmax(axis=1)]
+                pending = pending[~met]
+        order = np.argsort(found)
+        return found[order][self.weight[order].cumsum().searchsorted(_QUANTILES * self.weight.sum())]

@@ -1,0 +1,169 @@
+"""The ways to choose test rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from spatialcv._common import Array, Mask
+from spatialcv.folds.plan import Plan, TestSets
+from spatialcv.geo.blocks import Blocks
+from spatialcv.geo.lengths import Length
+from spatialcv.samples import Samples
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """Rows belong to units, and each unit to one fold."""
+
+    #: Shape (n,), or (n, labels) for rows that belong to several units at once.
+    unit: Array
+    fold_of_unit: Array
+    #: Where the units are on the map, if they are blocks.
+    blocks: Blocks | None = None
+
+    @cached_property
+    def fold_of_row(self) -> Array:
+        compact = self.fold_of_unit.astype(np.min_scalar_type(self.fold_of_unit.max()))
+        return compact.take(self.unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Partitions(TestSets):
+    """Each fold of each repeat is tested in turn."""
+
+    repeats: tuple[Partition, ...]
+    n_folds: int
+    #: What the units are: "block", "cluster", "group", "location" or "row".
+    noun: str
+    block_size: Length | None = None
+
+    @classmethod
+    def of(cls, fold_of_row: Array, noun: str) -> Self:
+        """One fold for each of the numbers in ``fold_of_row``."""
+        n_folds = int(fold_of_row.max()) + 1
+        return cls((Partition(fold_of_row, np.arange(n_folds)),), n_folds, noun)
+
+    def __len__(self) -> int:
+        return len(self.repeats) * self.n_folds
+
+    def _held_out(self, fold: int) -> Mask:
+        repeat, turn = divmod(fold, self.n_folds)
+        return self.repeats[repeat].fold_of_row == turn
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        held_out = self._held_out(fold)
+        return held_out if held_out.ndim == 1 else np.asarray(held_out.all(axis=1))
+
+    def withheld(self, samples: Samples, fold: int) -> Mask | None:
+        return None if self._one_unit_each else np.asarray(self._held_out(fold).any(axis=1))
+
+    @property
+    def _one_unit_each(self) -> bool:
+        return self.repeats[0].unit.ndim == 1
+
+    def counts(self, samples: Samples) -> Array | None:
+        if not self._one_unit_each:
+            return None
+        k = self.n_folds
+        return np.concatenate([np.bincount(p.fold_of_row, minlength=k)[:k] for p in self.repeats])
+
+    def first_fold(self, samples: Samples) -> Array:
+        if self._one_unit_each:
+            return self.repeats[0].fold_of_row.astype(np.intp)
+        return super().first_fold(samples)
+
+
+@dataclass(frozen=True, eq=False)
+class EachRow(TestSets):
+    """Leave one out."""
+
+    n: int
+
+    def __len__(self) -> int:
+        return self.n
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        test = np.zeros(self.n, dtype=bool)
+        test[fold] = True
+        return test
+
+    def counts(self, samples: Samples) -> Array:
+        return np.ones(self.n, dtype=np.intp)
+
+    def first_fold(self, samples: Samples) -> Array:
+        return np.arange(self.n)
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(TestSets):
+    """Stretches of time, ends included, with the shape (folds, stretches in a fold)."""
+
+    first: Array
+    last: Array
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def overlapping(self, starts: Array, ends: Array, fold: int) -> Mask:
+        hit = np.zeros(len(starts), dtype=bool)
+        for first, last in zip(self.first[fold], self.last[fold], strict=True):
+            hit |= (ends >= first) & (starts <= last)
+        return hit
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        ticks = samples.timeline.ticks
+        return self.overlapping(ticks, ticks, fold)
+
+    def counts(self, samples: Samples) -> Array:
+        ordered = samples.timeline.ordered
+        inside = ordered.searchsorted(self.last, "right") - ordered.searchsorted(self.first)
+        return inside.clip(0).sum(axis=1)
+
+    def first_fold(self, samples: Samples) -> Array:
+        if self.first.shape[1] > 1:
+            return super().first_fold(samples)
+        ticks = samples.timeline.ticks
+        fold = self.last[:, 0].searchsorted(ticks).clip(max=len(self) - 1)
+        return np.where((self.first[fold, 0] <= ticks) & (ticks <= self.last[fold, 0]), fold, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Crossed(TestSets):
+    """Every fold of one plan with every fold of another: test on both, train on neither."""
+
+    space: Plan
+    time: Plan
+
+    def __len__(self) -> int:
+        return len(self.space.tests) * len(self.time.tests)
+
+    def axes(self, fold: int | Array) -> tuple[Array, Array]:
+        """The fold in space and the fold in time that a fold combines."""
+        return np.divmod(fold, len(self.time.tests))
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        where, when = map(int, self.axes(fold))
+        return self.space.tests.mask(samples, where) & self.time.tests.mask(samples, when)
+
+    def withheld(self, samples: Samples, fold: int) -> Mask:
+        where, when = map(int, self.axes(fold))
+        return ~(self.space.masks(samples, where)[0] & self.time.masks(samples, when)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Listed(TestSets):
+    """Somebody else's splits, exactly as they were given, faults included."""
+
+    train: tuple[Array, ...]
+    test: tuple[Array, ...]
+
+    def __len__(self) -> int:
+        return len(self.test)
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        return np.bincount(self.test[fold], minlength=samples.n) > 0
+
+    def withheld(self, samples: Samples, fold: int) -> Mask:
+        return np.bincount(self.train[fold], minlength=samples.n) == 0

@@ -1,0 +1,313 @@
+"""Where, when and who for each row: read, checked and sliced in one place."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from spatialcv._common import Array, joint_codes, listing, refuse_rows
+from spatialcv.geo.locations import Locations, parse_crs
+from spatialcv.times import Times, read_times
+
+MAX_ROWS = 100_000_000
+METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy")
+LONGITUDE_NAMES = ("lon", "long", "lng", "longitude")
+LATITUDE_NAMES = ("lat", "latitude")
+
+_HOW_TO_PASS = {
+    "coordinates": "a GeoDataFrame as X, or coordinates= as an (n, 2) array or two column names",
+    "timestamps": "timestamps= as an array or a column name",
+    "groups": "groups= as an array or a column name",
+    "hierarchy": "hierarchy= as a dict or a frame of levels, coarsest first",
+    "y": "y as an array or a column name",
+    "X": "X as a table of features",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What is known about the rows. Anything that was not given is None."""
+
+    n: int
+    X: Any = None
+    y: Array | None = None
+    coordinates: Locations | None = None
+    timestamps: Times | None = None
+    #: Labels as numbers from 0, with shape (n,), or (n, labels) if rows have several.
+    groups: Array | None = None
+    #: For each level, numbers that also tell apart equal labels under different parents.
+    hierarchy: dict[str, Array] | None = None
+    #: The columns of X that each of the above was named by.
+    columns: dict[str, list[Any]] = field(default_factory=dict)
+    #: The columns of X that have a role, and so are no features unless asked for.
+    aside: tuple[Any, ...] = ()
+
+    @classmethod
+    def read(
+        cls, X: Any, y: Any = None, *, crs: Any = None, units: Any = None, **given: Any
+    ) -> "Samples":
+        """Read ``y`` and the ``METADATA`` in ``given``, each as values or as column names."""
+        given = {name: value for name, value in given.items() if value is not None}
+        n = _count_rows(X, given)
+        columns = {name: names for name, value in given.items() if (names := _names(value, X))}
+        read: dict[str, Any] = {}
+        if y is not None:
+            read["y"] = np.asarray(per_row("y", y, X, n))
+        if "coordinates" in given:
+            located = read_locations(per_row("coordinates", given["coordinates"], X, n), crs, units)
+            read["coordinates"] = located
+        if "timestamps" in given:
+            series = [
+                _series(name, per_row(name, given[name], X, n))
+                for name in ("timestamps", "end_times")
+                if name in given
+            ]
+            read["timestamps"] = read_times(*series)
+        elif "end_times" in given:
+            raise ValueError("end_times needs timestamps=, the time at which each row starts.")
+        if "groups" in given:
+            read["groups"] = label_codes("groups", per_row("groups", given["groups"], X, n))
+        if "hierarchy" in given:
+            read["hierarchy"] = _read_hierarchy(given["hierarchy"], X, n)
+        roles = {"y": y, **given}.items()
+        aside = tuple(c for role, value in roles for c in source_columns(role, value, X))
+        # A shallow copy keeps the rows as they are now, if the caller later sorts in place.
+        X = X.copy(deep=False) if is_pandas(X) else X
+        return cls(n, X, columns=columns, aside=aside, **read)
+
+    def take(self, rows: Array, *, keep_X: bool = True) -> "Samples":
+        return replace(
+            self,
+            n=len(rows),
+            X=take_rows(self.X, rows) if keep_X and self.X is not None else None,
+            y=None if self.y is None else self.y[rows],
+            coordinates=self.coordinates and self.coordinates.take(rows),
+            timestamps=self.timestamps and self.timestamps.take(rows),
+            groups=None if self.groups is None else _renumber(self.groups[rows]),
+            hierarchy=self.hierarchy and {k: _renumber(v[rows]) for k, v in self.hierarchy.items()},
+        )
+
+    def need(self, name: str, user: object = "This") -> Any:
+        """The field ``name``, or an error that says how to pass it."""
+        value = getattr(self, name)
+        if value is None:
+            who = user if isinstance(user, str) else type(user).__name__
+            routing = (
+                " Inside scikit-learn, pass cv=splitter.make_folds(...) or enable metadata routing."
+            )
+            raise ValueError(
+                f"{who} needs {name}. Pass {_HOW_TO_PASS[name]}."
+                + (routing if hasattr(user, "split") and name in METADATA else "")
+            )
+        return value
+
+    def located(self) -> "Samples":
+        """These samples, with X's geometry as their coordinates if they had none."""
+        geometry = geometry_of(self.X)
+        if self.coordinates is not None or geometry is None:
+            return self
+        return replace(self, coordinates=read_locations(geometry))
+
+    @property
+    def timeline(self) -> Times:
+        """The timestamps, or else the row order."""
+        return self.timestamps or Times(np.arange(self.n))
+
+    @property
+    def index(self) -> pd.Index:
+        return self.X.index if is_pandas(self.X) else pd.RangeIndex(self.n)
+
+
+def is_pandas(value: Any) -> bool:
+    return isinstance(value, pd.DataFrame | pd.Series)
+
+
+def length(value: Any) -> int:
+    return value.shape[0] if getattr(value, "shape", ()) else len(value)
+
+
+def take_rows(value: Any, rows: Array) -> Any:
+    return value.take(rows) if is_pandas(value) else _safe_indexing(value, rows)
+
+
+def geometry_of(X: Any) -> geopandas.GeoSeries | None:
+    if isinstance(X, geopandas.GeoDataFrame) and X.active_geometry_name in X.columns:
+        return X.geometry
+    return X if isinstance(X, geopandas.GeoSeries) else None
+
+
+def select(X: Any, names: list[Any], purpose: str) -> pd.DataFrame:
+    """The named columns of X, or an error that lists the ones it has."""
+    if not isinstance(X, pd.DataFrame):
+        raise ValueError(
+            f"{purpose} names the column {listing(names)}, but X is a {type(X).__name__} with "
+            f"no column names. Pass a DataFrame, or {purpose} as values; or make the folds "
+            "first with make_folds() and pass those as cv."
+        )
+    absent = [name for name in names if name not in X.columns]
+    if absent:
+        raise ValueError(
+            f"{purpose} names {listing(absent)}, but the columns are {listing(X.columns, 40)}."
+        )
+    chosen = X[names]
+    if chosen.shape[1] != len(names):
+        raise ValueError(f"{purpose} names {listing(names)}, which several columns share. Rename them.")
+    return chosen
+
+
+def _names(value: Any, X: Any) -> list[Any]:
+    """The column names that ``value`` stands for, or none if it holds the values themselves."""
+    if isinstance(value, str):
+        return [value]
+    if isinstance(value, list | tuple) and 0 < len(value) <= 20:
+        if isinstance(X, pd.DataFrame) and len(value) != len(X) and isinstance(value[0], Hashable):
+            return list(value) if value[0] in X.columns or len(value) == 2 else []
+        if all(isinstance(item, str) for item in value):
+            known = isinstance(X, pd.DataFrame) and set(value) <= set(X.columns)
+            return list(value) if known or (len(value) == 2 and X is not None and length(X) != 2) else []
+    return []
+
+
+def source_columns(role: str, value: Any, X: Any) -> list[Any]:
+    """The columns of X that ``value`` names, was derived from, or is a copy of."""
+    if value is None or not isinstance(X, pd.DataFrame) or isinstance(value, geopandas.GeoSeries):
+        return []
+    if isinstance(value, Mapping):
+        return [name for level in value.values() for name in source_columns(role, level, X)]
+    if names := _names(value, X):
+        return names
+    if isinstance(value, pd.Series) and value.name in X.columns:
+        return [value.name]
+    if isinstance(value, pd.DataFrame):  # a frame of coordinates may well be features too
+        return [] if role == "coordinates" else list(X.columns.intersection(value.columns))
+    if np.ndim(value) != 1:
+        return []
+    values = np.asarray(value)
+    return [
+        name
+        for name, column in X.items()
+        if column.dtype.name != "geometry"
+        and all((column.iloc[rows] == values[rows]).all() for rows in (slice(50), slice(None)))
+    ]
+
+
+def per_row(name: str, value: Any, X: Any, n: int) -> Any:
+    """``value`` with one entry for each row of X, looked up if it names columns."""
+    if names := _names(value, X):
+        chosen = select(X, names, name)
+        return chosen[value] if isinstance(value, str) else chosen
+    if not hasattr(value, "__len__") and not getattr(value, "shape", ()):
+        raise ValueError(f"{name} must be one value per row or a column name; got {value!r}.")
+    if length(value) != n:
+        raise ValueError(
+            f"{name} has {length(value):,} rows but X has {n:,}. If X is a subset, as in nested "
+            f"cross-validation, let {name} follow it: keep it in X as geometry or named columns, "
+            "or enable scikit-learn's metadata routing, or use spatialcv.evaluate."
+        )
+    if is_pandas(value) and is_pandas(X) and not value.index.equals(X.index):
+        if value.index.isin(X.index).all():
+            raise ValueError(
+                f"{name} has the index labels of X in another order. Pass {name}.loc[X.index] "
+                f"to match by label, or {name}.to_numpy() to match by position."
+            )
+    return value
+
+
+def _count_rows(X: Any, given: dict[str, Any]) -> int:
+    source = X if X is not None else next(iter(given.values()), None)
+    if isinstance(source, str) or not (hasattr(source, "__len__") or hasattr(source, "shape")):
+        raise ValueError(f"X must be an array or a frame with one row per sample; got {X!r}.")
+    n = length(next(iter(source.values())) if isinstance(source, Mapping) else source)
+    if not isinstance(n, int):
+        raise ValueError("X must be in memory. Call .compute() on a Dask collection first.")
+    if not 0 < n <= MAX_ROWS:
+        raise ValueError(f"X has {n:,} rows; between 1 and {MAX_ROWS:,} are supported.")
+    return n
+
+
+def read_locations(
+    value: Any, crs: Any = None, units: Any = None, name: str = "coordinates"
+) -> Locations:
+    """Read geometry, a two-column frame or an (n, 2) array."""
+    geometry = geometry_of(value)
+    if geometry is None and getattr(getattr(value, "dtype", None), "name", "") == "geometry":
+        geometry = geopandas.GeoSeries(value)
+    if geometry is not None:
+        if crs is not None and geometry.crs is not None:
+            if not parse_crs(crs).equals(geometry.crs, ignore_axis_order=True):
+                raise ValueError(
+                    f"crs={crs!r} contradicts the geometry's CRS, {geometry.crs.name}. "
+                    "Leave crs out, or reproject with to_crs()."
+                )
+        return Locations.from_geometry(np.asarray(geometry.array), geometry.crs or crs, units)
+    if isinstance(value, pd.DataFrame) and value.shape[1] == 2:
+        first, second = (str(column).strip().lower() for column in value.columns)
+        if first in LATITUDE_NAMES and second in LONGITUDE_NAMES:
+            raise ValueError(f"{name} has {first!r} before {second!r}. Give x (longitude) first.")
+        value = value.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    shape = np.shape(value)
+    if len(shape) != 2 or shape[1] != 2:
+        raise ValueError(
+            f"{name} must be geometry or have the shape (n, 2), with x (longitude) first; "
+            f"got the shape {shape}."
+        )
+    xy = np.asarray(value)
+    return Locations.from_xy(np.array(xy[:, 0], float), np.array(xy[:, 1], float), crs, units)
+
+
+def _series(name: str, value: Any) -> pd.Series:
+    if not isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray | list):
+        value = np.asarray(value)
+        if value.size != len(value):
+            raise ValueError(f"{name} must be one column; got the shape {value.shape}.")
+        value = value.ravel()
+    return pd.Series(value, copy=False)
+
+
+def label_codes(name: str, value: Any) -> Array:
+    """Number labels in sorted order, so that the order of the rows does not matter."""
+    if isinstance(value, pd.MultiIndex):
+        value = value.to_flat_index()
+    if not isinstance(value, pd.Series | pd.Index):
+        value = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)
+    shape = (len(value), -1) if value.size > len(value) else (-1,)
+    flat = value.ravel() if isinstance(value, np.ndarray) else value
+    if flat.dtype.kind == "U":
+        codes, labels = _factorize_text(flat)
+    else:
+        codes, labels = pd.factorize(flat, sort=True)
+    labels = np.asarray(labels)
+    unusable = np.isinf(labels) if labels.dtype.kind == "f" else np.zeros(len(labels), bool)
+    if labels.dtype.kind in "OU":
+        unusable = labels == ""
+    if unusable.any() or codes.min() < 0:
+        bad = np.r_[unusable, True][codes].reshape(len(value), -1).any(axis=1)
+        refuse_rows(bad, f"{name} is missing", "Give those rows a label, or drop them.")
+    return codes.reshape(shape)
+
+
+def _factorize_text(text: Array) -> tuple[Array, Array]:
+    codes, labels = pd.factorize(text)
+    order = np.argsort(np.asarray(labels, dtype=text.dtype))
+    return np.argsort(order)[codes], labels[order]
+
+
+def _renumber(codes: Array) -> Array:
+    return (np.cumsum(np.bincount(codes.ravel()) > 0) - 1)[codes]
+
+
+def _read_hierarchy(value: Any, X: Any, n: int) -> dict[str, Array]:
+    if not isinstance(value, Mapping):
+        value = per_row("hierarchy", [value] if isinstance(value, str) else value, X, n)
+        if not isinstance(value, pd.DataFrame):
+            raise ValueError(f"Pass {_HOW_TO_PASS['hierarchy']}; got a {type(value).__name__}.")
+    levels, codes = {}, np.zeros(n, dtype=np.intp)
+    for level, labels in value.items():
+        name = f"hierarchy[{level!r}]"
+        codes = joint_codes(codes, label_codes(name, per_row(name, labels, X, n)))
+        levels[str(level)] = codes
+    return levels

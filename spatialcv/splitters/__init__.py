@@ -1,0 +1,1 @@
+"""The splitters. Each is a choice of units, test sets and exclusions."""

@@ -1,0 +1,200 @@
+"""Folds that train only on the past.
+
+An integer size counts rows and a duration counts time. Without timestamps, the rows are taken
+to be in order. With them, an instant is never divided.
+"""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from spatialcv._common import Array
+from spatialcv.folds.assignment import TooFewUnitsError
+from spatialcv.folds.exclusions import PastOnly
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.timeline import Marks, Size, Timeline
+from spatialcv.samples import Samples
+from spatialcv.splitters.base import Splitter, splitter
+
+MAX_WINDOWS = 10_000_000
+
+
+@splitter
+class TemporalSplitter(Splitter):
+    """A splitter that reads timestamps."""
+
+    _: KW_ONLY
+    timestamps: Any = None
+
+    uses = ("timestamps",)
+
+
+def gap_note(name: str, written: Any) -> dict[str, str]:
+    return {name: f"{written} rows" if isinstance(written, int) else str(written)} if written else {}
+
+
+def _forward_plan(line: Timeline, starts: Array, stops: Array, gap: Any, window: Size | None) -> Plan:
+    """Test from the sorted rows ``starts`` up to ``stops``, and train on what came before."""
+    closes = line.gap_before(starts, line.size("gap", gap))
+    opens = np.zeros_like(starts)
+    if window is not None:
+        opens = line.ceil(line.move(closes, window, -1, by_clock=True).row)
+    past = PastOnly(line.spans(opens, closes.row))
+    return Plan(line.spans(starts, stops), (past,), gap_note("gap", gap))
+
+
+@splitter
+class TimeSeriesSplit(TemporalSplitter):
+    """Test on successive stretches of time, each after all of its training rows.
+
+    Without timestamps, the folds equal those of scikit-learn's ``TimeSeriesSplit``.
+
+    Args:
+        n_splits: The number of folds.
+        gap: Rows, or a duration such as ``"7D"``, left out before each test stretch.
+        test_size: The length of a test stretch. By default, an equal share of the rows.
+        max_train_size: Train on no more than this much of the latest past.
+        timestamps: Used when the call gives none: times or a column name.
+
+    Example:
+        >>> years = [2021, 2019, 2020, 2019]
+        >>> [(a.tolist(), b.tolist()) for a, b in TimeSeriesSplit(2).split(years, timestamps=years)]
+        [([1, 3], [2]), ([1, 2, 3], [0])]
+    """
+
+    n_splits: int = 5
+    gap: Any = 0
+    test_size: Any = None
+    max_train_size: Any = None
+
+    def plan(self, samples: Samples) -> Plan:
+        line, n = Timeline(samples.timeline), samples.n
+        size: Size = n // (self.n_splits + 1)
+        if self.test_size is not None:
+            size = line.size("test_size", self.test_size, 1)
+        back = np.arange(-self.n_splits, 0)
+        if isinstance(size, int):
+            starts = n + back * size
+        else:
+            last = line.at(np.full(self.n_splits, n))
+            starts = line.times.ordered.searchsorted(line.move(last, size, back, by_clock=True).tick, "right")
+        if starts[0] <= 0:
+            raise TooFewUnitsError(
+                f"{self.n_splits} test stretches of {size} leave none of the {n:,} rows to train "
+                "on. Lower n_splits or test_size."
+            )
+        if isinstance(size, int):
+            starts = line.cuts(starts, self.n_splits)
+        window = None
+        if self.max_train_size is not None:
+            window = line.size("max_train_size", self.max_train_size, 1)
+        return _forward_plan(line, starts, np.r_[starts[1:], n], self.gap, window)
+
+
+@splitter
+class PurgedGroupTimeSeriesSplit(TemporalSplitter):
+    """``TimeSeriesSplit`` that also drops from training every group that is being tested.
+
+    Args:
+        n_splits: The number of folds.
+        purge_gap: Rows, or a duration, left out before each test stretch.
+    """
+
+    n_splits: int = 5
+    purge_gap: Any = 0
+    _: KW_ONLY
+    groups: Any = None
+
+    uses = ("timestamps", "groups")
+
+    def plan(self, samples: Samples) -> Plan:
+        samples.need("groups", self)
+        Timeline(samples.timeline).size("purge_gap", self.purge_gap)
+        return TimeSeriesSplit(self.n_splits, gap=self.purge_gap).plan(samples)
+
+
+class _Windows(TemporalSplitter):
+    step_size: Any
+    forecast_horizon: Any
+    gap: Any
+
+    def _window_plan(self, samples: Samples, name: str, rolling: bool) -> Plan:
+        line, n = Timeline(samples.timeline), samples.n
+        training = line.size(name, getattr(self, name), 1)
+        step = line.size("step_size", self.step_size, 1)
+        horizon = line.size("forecast_horizon", self.forecast_horizon, 1)
+        gap = line.size("gap", self.gap)
+
+        first = line.move(line.at(np.zeros(1, dtype=np.intp)), training, by_clock=True)
+        if gap:
+            first = line.move(first._replace(row=line.ceil(first.row)), gap)
+        origins = self._origins(line, first, step)
+        ends = line.move(origins, horizon, by_clock=True)
+        starts, stops = line.ceil(origins.row), line.ceil(ends.row)
+        if isinstance(horizon, int):
+            complete, stops = ends.row <= n, np.maximum(stops, line.ceil(starts + 1))
+        else:
+            # The last instant stands for the time until the next would have come.
+            spacings = np.diff(line.at(line.boundaries[:-1]).tick)
+            spacing = np.median(spacings) if len(spacings) else 0
+            complete = ends.tick - line.times.ordered[-1] <= 1.1 * spacing
+        # Windows without rows are no folds, and steps within one instant give one fold.
+        usable = np.flatnonzero(complete & (starts < stops))
+        usable = usable[np.unique(starts[usable], return_index=True)[1]]
+        if not len(usable):
+            raise TooFewUnitsError(
+                f"{name}={getattr(self, name)!r}, gap={self.gap!r} and forecast_horizon="
+                f"{self.forecast_horizon!r} do not fit in these {n:,} rows. Shorten one of them."
+            )
+        return _forward_plan(line, starts[usable], stops[usable], self.gap, training if rolling else None)
+
+    @staticmethod
+    def _origins(line: Timeline, first: Marks, step: Size) -> Marks:
+        if isinstance(step, pd.Timedelta):
+            count = (line.times.ordered[-1] - first.tick[0]) // max(line.times.ticks_in(step), 1)
+        else:
+            count = (len(line) - first.row[0]) // step
+        if count > MAX_WINDOWS:
+            raise ValueError(
+                f"step_size makes {count:,} windows, and the limit is {MAX_WINDOWS:,}. Raise it."
+            )
+        return line.move(first, step, np.arange(max(count, 0) + 2), by_clock=True)
+
+    def for_tuning(self) -> Splitter:
+        # The first training set is exactly one window long, so no window fits inside it.
+        return TimeSeriesSplit(3, gap=self.gap, timestamps=self.timestamps)
+
+
+@splitter
+class ExpandingWindowCV(_Windows):
+    """Forecast again and again, each time training on everything so far.
+
+    Args:
+        initial_train_size: The length of the first training set: rows or a duration.
+        step_size: How far the forecast's origin moves each time.
+        forecast_horizon: The length of each test stretch. An unfinished last one is left out.
+        gap: What is left out between training and test.
+    """
+
+    initial_train_size: Any
+    step_size: Any = 1
+    forecast_horizon: Any = 1
+    gap: Any = 0
+
+    def plan(self, samples: Samples) -> Plan:
+        return self._window_plan(samples, "initial_train_size", rolling=False)
+
+
+@splitter
+class RollingWindowCV(_Windows):
+    """``ExpandingWindowCV`` that trains only on the latest ``window_size``."""
+
+    window_size: Any
+    step_size: Any = 1
+    forecast_horizon: Any = 1
+    gap: Any = 0
+
+    def plan(self, samples: Samples) -> Plan:
+        return self._window_plan(samples, "window_size", rolling=True)

@@ -1,0 +1,165 @@
+"""Folds that keep each patient, station or hospital on one side."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from spatialcv._common import Array, Seed, check_choice, listing, random_stream
+from spatialcv.folds.assignment import balance, class_table, deal, require_units
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.strata import strata
+from spatialcv.folds.testsets import Partition, Partitions
+from spatialcv.samples import Samples
+from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.rows import Shuffling
+
+
+@splitter
+class GroupSplitter(Splitter):
+    """A splitter whose test sets are whole groups."""
+
+    _: KW_ONLY
+    groups: Any = None
+
+    uses = ("groups",)
+    folds_groups = True
+
+    def labels(self, samples: Samples) -> Array:
+        groups = samples.need("groups", self)
+        if groups.ndim > 1:
+            raise ValueError(
+                f"{type(self).__name__} takes one label per row. Use LeaveGroupsOut for rows "
+                "in several groups, or HierarchicalGroupKFold for nested labels."
+            )
+        return groups
+
+
+@splitter
+class GroupKFold(GroupSplitter, Shuffling):
+    """Hold out whole groups, in folds of nearly equal size.
+
+    Args:
+        n_splits: The number of folds.
+        shuffle: Let ``random_state`` choose among the even splits.
+        random_state: The seed.
+        groups: Used when the call gives none: labels or a column name.
+
+    Example:
+        >>> patients = ["ann", "ann", "bo", "cy"]
+        >>> sorted(test.tolist() for _, test in GroupKFold(3).split(patients, groups=patients))
+        [[0, 1], [2], [3]]
+    """
+
+    shuffle: bool = True
+
+    def plan(self, samples: Samples) -> Plan:
+        group = self.labels(samples)
+        require_units(group.max() + 1, self.n_splits, "group")
+        fold = balance(self._load(samples, group), self.n_splits, self.stream())
+        return Plan(Partitions((Partition(group, fold),), self.n_splits, "group"))
+
+    def _load(self, samples: Samples, group: Array) -> Array:
+        return np.bincount(group)
+
+
+@splitter
+class StratifiedGroupKFold(GroupKFold):
+    """Hold out whole groups, and give every fold the same mix of classes.
+
+    A continuous y is stratified by quintile, and a multi-label y by its rarest positive label.
+
+    Args:
+        aggregate: None balances the rows' classes. ``"max"`` or ``"mean"`` gives each group
+            one label and balances those: with ``"max"``, a patient with any positive is positive.
+    """
+
+    _: KW_ONLY
+    aggregate: Literal["max", "mean"] | None = None
+
+    def inputs(self) -> set[str]:
+        return {"groups", "y"}
+
+    def _load(self, samples: Samples, group: Array) -> Array:
+        check_choice("aggregate", self.aggregate, (None, "max", "mean"))
+        y = samples.need("y", self)
+        classes = strata(y)
+        if self.aggregate is None:
+            return class_table(group, classes)
+        values = pd.DataFrame(y).infer_objects()
+        if values.select_dtypes(["number", "bool"]).shape != values.shape:
+            if self.aggregate == "mean":
+                raise ValueError("aggregate='mean' needs a numeric y. Use 'max', or encode y.")
+            values = pd.DataFrame(classes)
+        how = self.aggregate if values.shape[1] == 1 else "max"
+        label = strata(values.groupby(group).agg(how).to_numpy(), continuous=how == "mean")
+        return class_table(np.arange(len(label)), label)
+
+
+@splitter
+class HierarchicalGroupKFold(Splitter):
+    """Hold out whole units at one level of a hierarchy, such as hospital, ward and patient.
+
+    A label counts within its parents: patient 1 of hospital A is not patient 1 of hospital B.
+
+    Args:
+        n_splits: The number of folds.
+        hierarchy_level: The level to hold out.
+        hierarchy: Used when the call gives none: a dict or frame of levels, coarsest first,
+            or a list of column names.
+    """
+
+    n_splits: int = 5
+    hierarchy_level: str = "hospital"
+    shuffle: bool = True
+    random_state: Seed = 0
+    _: KW_ONLY
+    hierarchy: Any = None
+
+    uses = ("hierarchy", "groups")
+
+    def plan(self, samples: Samples) -> Plan:
+        levels = samples.need("hierarchy", self)
+        if self.hierarchy_level not in levels:
+            raise ValueError(
+                f"hierarchy_level={self.hierarchy_level!r} is not among the levels {listing(levels)}."
+            )
+        by_level = GroupKFold(self.n_splits, self.shuffle, self.random_state)
+        return by_level.plan(Samples(samples.n, groups=levels[self.hierarchy_level]))
+
+
+@splitter
+class LeaveOneGroupOut(GroupSplitter):
+    """Test each group in turn, in the order of their labels."""
+
+    def plan(self, samples: Samples) -> Plan:
+        group = self.labels(samples)
+        require_units(group.max() + 1, 2, "group")
+        return Plan(Partitions.of(group, "group"))
+
+
+@splitter
+class LeaveGroupsOut(GroupSplitter):
+    """Repeated k-fold over the distinct labels, for rows that may have several.
+
+    ``groups`` is ``(n,)``, or ``(n, ..., n_labels)`` for pairs of people, origin and
+    destination and the like. The labels form one pool. A row is tested when all its labels
+    are held out, trains when none is, and is otherwise excluded.
+    """
+
+    n_splits: int = 5
+    n_repeats: int = 1
+    random_state: Seed = 0
+
+    def plan(self, samples: Samples) -> Plan:
+        groups, rng = samples.need("groups", self), random_stream(self.random_state)
+        n_labels = groups.max() + 1
+        require_units(n_labels, self.n_splits, "group")
+        repeats = [
+            Partition(groups, deal(n_labels, self.n_splits, rng)) for _ in range(self.n_repeats)
+        ]
+        return Plan(Partitions(tuple(repeats), self.n_splits, "group"))
+
+
+GroupKFoldMedical = GroupKFold

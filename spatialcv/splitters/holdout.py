@@ -1,0 +1,104 @@
+"""One spatial holdout, shaped like scikit-learn's ``train_test_split``."""
+
+import numbers
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from spatialcv._common import Array, Seed
+from spatialcv.folds.exclusions import Buffer
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.testsets import Partitions
+from spatialcv.geo.blocks import Blocks
+from spatialcv.samples import Samples, per_row, take_rows
+from spatialcv.splitters.base import splitter
+from spatialcv.splitters.spatial import SpatialBlockCV
+
+_SEARCH_BUDGET = 20_000  # blocks, over all the orders tried
+
+
+def spatial_train_test_split(
+    *arrays: Any,
+    test_size: float = 0.25,
+    buffer_size: str | float | None = None,
+    block_size: str | float | None = None,
+    block_shape: Any = "grid",
+    blocks: Any = None,
+    stratify: Any = None,
+    groups: Any = None,
+    coordinates: Any = None,
+    crs: Any = None,
+    units: str | None = None,
+    random_state: Seed = 0,
+) -> list[Any]:
+    """Split arrays into a training part and a test part made of whole blocks.
+
+    The other arguments are those of ``BufferedSpatialCV``. Rows in the buffer are in neither part.
+
+    Args:
+        *arrays: X and anything else with one entry per row.
+        test_size: The share of the rows to test, or their number. Whole blocks come close to it.
+        stratify: Classes to keep in proportion; True takes the second array.
+
+    Returns:
+        The training part and the test part of each array, in turn.
+
+    Example:
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
+        >>> train, test = spatial_train_test_split(xy, coordinates=xy)
+        >>> len(train), len(test)
+        (150, 50)
+    """
+    if not arrays:
+        raise ValueError("Pass at least one array to split.")
+    X, y = arrays[0], arrays[1] if len(arrays) > 1 else None
+    flag = stratify is None or isinstance(stratify, bool)
+    holdout = _Holdout(
+        test_size=test_size, buffer_size=buffer_size, block_size=block_size,
+        block_shape=block_shape, blocks=blocks, stratify=bool(stratify) if flag else True,
+        crs=crs, units=units, random_state=random_state,
+    )  # fmt: skip
+    folds = holdout.make_folds(X, y if flag else stratify, groups, coordinates=coordinates)
+    checked = [per_row(f"Array {i}", a, X, folds.samples.n) for i, a in enumerate(arrays)]
+    return [take_rows(array, rows) for array in checked for rows in folds[0]]
+
+
+@splitter
+class _Holdout(SpatialBlockCV):
+    """Two folds of unequal size, of which only the first is tested."""
+
+    n_splits: int = 2
+    test_size: float = 0.25
+    buffer_size: str | float | None = None
+
+    def plan(self, samples: Samples) -> Plan:
+        if not 0 < self._share(samples.n) < 1:
+            raise ValueError(
+                "test_size must be a share between 0 and 1, or a number of rows under "
+                f"{samples.n:,}; got {self.test_size!r}."
+            )
+        buffer = None if self.buffer_size is None else self.length("buffer_size", samples)
+        tests = self._block_plan(samples, buffer).tests
+        assert isinstance(tests, Partitions)
+        return Plan(replace(tests, n_folds=1), (Buffer(buffer),) if buffer else ())
+
+    def _share(self, n: int) -> float:
+        return self.test_size / n if isinstance(self.test_size, numbers.Integral) else self.test_size
+
+    def _parts(self, samples: Samples) -> int:
+        return int(np.clip(round(1 / self._share(samples.n)), 4, 20))
+
+    def _assign(self, blocks: Blocks, load: Array, rng: np.random.RandomState) -> Array:
+        """Of many random orders of the blocks, test the opening run nearest the wanted counts."""
+        table = load.reshape(len(load), -1)
+        table = table[:, table.any(axis=0)]
+        wanted = table.sum(axis=0) * self._share(table.sum())
+        best, fold = np.inf, np.ones(len(table), dtype=np.intp)
+        for _ in range(max(1, _SEARCH_BUDGET // max(len(table), 100))):
+            order = rng.permutation(len(table))
+            miss = ((table[order[:-1]].cumsum(axis=0) - wanted) ** 2 / wanted).sum(axis=1)
+            if miss.min() < best:
+                best, fold[:] = miss.min(), 1
+                fold[order[: miss.argmin() + 1]] = 0
+        return fold

@@ -1,0 +1,136 @@
+"""Folds whose test rows are as far from training as the map's cells are from the samples."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+
+from spatialcv._common import Array, Seed, random_stream
+from spatialcv.areas import prediction_points
+from spatialcv.folds import knndm
+from spatialcv.folds.assignment import balance, require_units
+from spatialcv.folds.exclusions import Radii
+from spatialcv.folds.nndm import matching_radii
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.testsets import EachRow, Partition, Partitions
+from spatialcv.geo.blocks import Blocks, flatten
+from spatialcv.geo.proximity import nearest
+from spatialcv.geo.regions import Voronoi
+from spatialcv.geo.space import Space
+from spatialcv.samples import Samples
+from spatialcv.splitters.base import splitter
+from spatialcv.splitters.spatial import SpatialSplitter
+
+MAX_NNDM_ROWS = 30_000
+
+
+@splitter
+class MatchingSplitter(SpatialSplitter):
+    """A splitter that knows where the model will predict."""
+
+    _: KW_ONLY
+    prediction_area: Any
+
+    def spaces(self, samples: Samples) -> tuple[Space, Space]:
+        """The rows and the prediction points, on the ground."""
+        locations = samples.need("coordinates", self)
+        return locations.ground, prediction_points(self.prediction_area, locations).ground
+
+
+@splitter
+class NNDM(MatchingSplitter):
+    """Leave-one-out that drops just enough neighbours to match the prediction distances.
+
+    The folds equal those of CAST's ``nndm``. It takes one fit per row; for more than a few
+    thousand rows, use ``KNNDM``.
+
+    Args:
+        prediction_area: Points, polygons or the path of a raster file.
+        phi: Match distances only up to this one, such as the range of the autocorrelation.
+        min_train: Stop dropping a row's neighbours once this share of the rows is left.
+    """
+
+    _: KW_ONLY
+    phi: str | float | None = None
+    min_train: float = 0.5
+
+    def plan(self, samples: Samples) -> Plan:
+        if not 0 <= self.min_train < 1:
+            raise ValueError(f"min_train must be a share from 0 up to 1; got {self.min_train!r}.")
+        if samples.n > MAX_NNDM_ROWS:
+            raise ValueError(f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {samples.n:,}. Use KNNDM.")
+        require_units(samples.n, 2, "row")
+        rows, targets = self.spaces(samples)
+        phi = np.inf
+        if self.phi not in (None, "max"):
+            length = self.length("phi", samples)
+            if not length.on_ground:
+                raise ValueError(f'phi={self.phi!r} must be a ground distance here, such as "5 km".')
+            phi = length.value
+        if rows.shapes is None:  # in chords, as `separations` has them
+            predicted = rows.collapsed[0].tree.query(targets.embedded)[0]
+            phi = rows.metric.chord(phi)
+        else:
+            predicted = nearest(targets, rows)
+        groups = samples.groups if samples.groups is not None and samples.groups.ndim == 1 else None
+        radii = matching_radii(rows, predicted, phi, self.min_train, groups)
+        return Plan(EachRow(samples.n), (Radii(radii),))
+
+
+@splitter
+class KNNDM(MatchingSplitter):
+    """K folds of clusters, chosen so that test distances match the prediction distances.
+
+    Where the samples already cover the prediction area, locations go to folds at random.
+    Rows at one location always stay together.
+
+    Args:
+        n_splits: The number of folds.
+        prediction_area: Points, polygons or the path of a raster file.
+        max_fold_share: The largest share of the rows that one fold may test.
+        n_repeats: Use this many of the best partitions, which steadies the score.
+        random_state: The seed.
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    max_fold_share: float = 0.5
+    n_repeats: int = 1
+    random_state: Seed = 0
+
+    def plan(self, samples: Samples) -> Plan:
+        k, share = self.n_splits, self.max_fold_share
+        if not 1 / k <= share <= 1:
+            raise ValueError(f"max_fold_share must be from 1/n_splits to 1; got {share!r}.")
+        rows, targets = self.spaces(samples)
+        sites, site = rows.sites
+        require_units(len(sites), k, "distinct location")
+        atom = knndm.atoms_of_sites(site, samples.groups, k, share)
+        predicted, rng = nearest(targets, sites), random_stream(self.random_state)
+        if not knndm.is_clustered(sites, predicted):
+            return self._at_random(atom[site], rng)
+
+        flat, lay_on = flatten(sites)
+        found = knndm.search(
+            sites, flat.embedded, np.bincount(site), atom, predicted, k, share, self.n_repeats, rng
+        )
+        if not found:
+            raise ValueError(
+                f"No clustering gives {k} folds with at most {share:.0%} of the rows in each. "
+                "Raise max_fold_share or n_splits."
+            )
+        repeats = []
+        for repeat in range(self.n_repeats):
+            best = found[repeat % len(found)]
+            cluster = best.cluster_of_atom[atom]
+            tiling = lay_on(Voronoi.around_sites(flat, cluster))
+            blocks = Blocks(tiling, np.arange(len(best.fold_of_cluster)), on_ground=True)
+            repeats.append(Partition(cluster[site], best.fold_of_cluster, blocks))
+        w = samples.need("coordinates").describe(float(np.mean([best.w for best in found])))
+        return Plan(Partitions(tuple(repeats), k, "block"), notes={"distance mismatch W": f"about {w}"})
+
+    def _at_random(self, unit: Array, rng: np.random.RandomState) -> Plan:
+        k, rows = self.n_splits, np.bincount(unit)
+        repeats = tuple(Partition(unit, balance(rows, k, rng)) for _ in range(self.n_repeats))
+        notes = {"at random": "because the samples already cover the prediction area"}
+        return Plan(Partitions(repeats, k, "location"), notes=notes)

@@ -1,0 +1,60 @@
+"""Folds of single rows, for data whose rows are independent."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn import model_selection
+
+from spatialcv._common import Seed, random_stream
+from spatialcv.folds.assignment import require_units
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.strata import strata
+from spatialcv.folds.testsets import Partitions
+from spatialcv.samples import Samples
+from spatialcv.splitters.base import Splitter, splitter
+
+
+@splitter
+class Shuffling(Splitter):
+    """A k-fold splitter that may shuffle."""
+
+    n_splits: int = 5
+    shuffle: bool = False
+    random_state: Seed = 0
+
+    def stream(self) -> np.random.RandomState | None:
+        if not self.shuffle and self.random_state not in (0, None):
+            warnings.warn("random_state is ignored unless shuffle=True.", stacklevel=2)
+        return random_stream(self.random_state) if self.shuffle else None
+
+
+@splitter
+class KFold(Shuffling):
+    """scikit-learn's ``KFold``, with a ``Folds`` result. Only for independent rows."""
+
+    def plan(self, samples: Samples) -> Plan:
+        return self._delegate(model_selection.KFold, np.zeros(samples.n, dtype=np.intp))
+
+    def _delegate(self, kind: Any, classes: Any) -> Plan:
+        require_units(len(classes), self.n_splits, "row")
+        fold_of_row = np.empty(len(classes), dtype=np.intp)
+        theirs = kind(self.n_splits, shuffle=bool(self.shuffle), random_state=self.stream())
+        for fold, (_, test) in enumerate(theirs.split(classes, classes)):
+            fold_of_row[test] = fold
+        return Plan(Partitions.of(fold_of_row, "row"))
+
+
+@splitter
+class StratifiedKFold(KFold):
+    """scikit-learn's ``StratifiedKFold``. A continuous y is stratified by quintile."""
+
+    def inputs(self) -> set[str]:
+        return {"y"}
+
+    def plan(self, samples: Samples) -> Plan:
+        return self._delegate(model_selection.StratifiedKFold, strata(samples.need("y", self)))
+
+
+KFoldMedical = KFold
+StratifiedKFoldMedical = StratifiedKFold

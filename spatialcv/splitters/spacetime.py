@@ -1,0 +1,55 @@
+"""Folds that hold out places and times together."""
+
+from typing import Any
+
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.testsets import Crossed
+from spatialcv.samples import METADATA, Samples
+from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.forward import TemporalSplitter
+
+
+@splitter
+class SpaceTimeCV(Splitter):
+    """Cross every spatial fold with every temporal one, to score new places at new times.
+
+    A test row is held out on both axes and a training row on neither. The rest are excluded.
+
+    Args:
+        space: Any spatial or grouped splitter.
+        time: Any temporal splitter.
+    """
+
+    space: Splitter
+    time: Splitter
+
+    uses = METADATA
+    folds_groups = True  # whichever axis reads the groups keeps them apart
+
+    def check_parameters(self) -> None:
+        if not isinstance(self.space, Splitter) or isinstance(self.space, TemporalSplitter | SpaceTimeCV):
+            raise ValueError(f"space must be a spatial or grouped spatialcv splitter; got {self.space!r}.")
+        if not isinstance(self.time, TemporalSplitter):
+            raise ValueError(f"time must be a temporal spatialcv splitter; got {self.time!r}.")
+
+    def inputs(self) -> set[str]:
+        self.check_parameters()
+        return self.space.inputs() | self.time.inputs()
+
+    def held(self) -> dict[str, Any]:
+        self.check_parameters()
+        return self.time.held() | self.space.held()
+
+    def fixed_count(self) -> int | None:
+        self.check_parameters()
+        where, when = self.space.fixed_count(), self.time.fixed_count()
+        return where and when and where * when
+
+    def plan(self, samples: Samples) -> Plan:
+        # Row order is no stand-in for time when many places share each date.
+        samples.need("timestamps", self)
+        space, time = self.space.full_plan(samples), self.time.full_plan(samples)
+        return Plan(Crossed(space, time), notes=space.notes | time.notes)
+
+    def for_tuning(self) -> Splitter:
+        return SpaceTimeCV(self.space.for_tuning(), self.time.for_tuning())

@@ -1,0 +1,213 @@
+"""Spatial blocks, with and without buffers, and buffered leave-one-out."""
+
+from dataclasses import KW_ONLY, replace
+from typing import Any, Literal
+
+import geopandas
+import numpy as np
+import shapely
+
+from spatialcv._common import Array, Seed, check_choice, random_stream, refuse_rows
+from spatialcv.folds.assignment import balance, class_table, deal, require_units
+from spatialcv.folds.exclusions import Buffer, RowBuffer
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.strata import strata
+from spatialcv.folds.testsets import EachRow, Partition, Partitions
+from spatialcv.geo.blocks import Blocks, compact, default_size, kmeans_tiling, regular_tiling
+from spatialcv.geo.grids import Tiling
+from spatialcv.geo.lengths import Length, resolve_length
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.regions import Polygons
+from spatialcv.geo.variogram import fit_variogram
+from spatialcv.samples import Samples, geometry_of, read_locations
+from spatialcv.splitters.base import Splitter, splitter
+
+
+@splitter
+class SpatialSplitter(Splitter):
+    """A splitter that reads coordinates."""
+
+    _: KW_ONLY
+    coordinates: Any = None
+    crs: Any = None
+    units: str | None = None
+
+    uses = ("coordinates", "groups")
+
+    def inputs(self) -> set[str]:
+        sizes = (getattr(self, name, None) for name in ("block_size", "buffer_size"))
+        reads_y = getattr(self, "stratify", False) or "auto" in sizes
+        return super().inputs() | ({"y"} if reads_y else set())
+
+    def length(self, name: str, samples: Samples) -> Length:
+        """The parameter ``name`` as a distance. "auto" is the range of y's variogram."""
+        locations, written = samples.need("coordinates", self), getattr(self, name)
+        if written != "auto":
+            return resolve_length(name, written, locations)
+        fit = fit_variogram(locations.ground, samples.need("y", f'{name}="auto"'))
+        if not fit.identified:
+            raise ValueError(
+                f'{name}="auto" found no range: {fit.reason}. Give {name} as a distance, or '
+                "use KNNDM with the area you will predict."
+            )
+        return Length.ground(fit.range, locations, "auto: the variogram's range")
+
+
+@splitter
+class SpatialBlockCV(SpatialSplitter):
+    """Hold out whole blocks of the map, so that a test row's neighbours leave with it.
+
+    Args:
+        n_splits: The number of folds.
+        block_size: The side of a square, or the width of a hexagon: ``"20 km"``, ``"10%"``,
+            ``"auto"`` or a number. By default, a size that gives each fold about four blocks.
+        block_shape: ``"kmeans"`` makes as many clusters as there would be occupied squares.
+        blocks: Your own polygons, such as counties. Every row must lie in one.
+        assignment: How blocks go to folds: so that folds have equal rows, at random, in
+            reading order, or so that blocks with a common edge never share a fold.
+        stratify: Also balance the classes of y, or its quintiles if it is continuous.
+        n_repeats: Repeat with the grid moved and the blocks dealt afresh.
+        random_state: The seed. None draws new folds on each call.
+        coordinates: Used when the call gives none; see ``make_folds``.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Example:
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
+        >>> SpatialBlockCV(4, block_size="25 km", units="km").make_folds(xy, coordinates=xy)
+        <Folds SpatialBlockCV: 4 folds of 200 rows, blocks 25 km>
+    """
+
+    n_splits: int = 5
+    _: KW_ONLY
+    block_size: str | float | None = None
+    block_shape: Literal["grid", "hexagon", "kmeans"] = "grid"
+    blocks: Any = None
+    assignment: Literal["balanced", "random", "systematic", "checkerboard"] = "balanced"
+    stratify: bool = False
+    n_repeats: int = 1
+    random_state: Seed = 0
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_choice("block_shape", self.block_shape, ("grid", "hexagon", "kmeans"))
+        check_choice("assignment", self.assignment, ("balanced", "random", "systematic", "checkerboard"))
+        if not isinstance(self.stratify, bool | np.bool_):
+            raise ValueError("stratify must be True or False; the target itself goes in as y.")
+        if self.stratify and self.assignment != "balanced":
+            raise ValueError(f"stratify=True needs assignment='balanced', not {self.assignment!r}.")
+        if self.blocks is not None:
+            if self.block_size is not None or self.block_shape != "grid":
+                raise ValueError("blocks= gives the blocks: leave block_size and block_shape out.")
+            if self.n_repeats > 1 and self.assignment == "systematic":
+                raise ValueError("Repeats of fixed blocks need assignment='balanced' or 'random'.")
+
+    def plan(self, samples: Samples) -> Plan:
+        return self._block_plan(samples, None)
+
+    def _block_plan(self, samples: Samples, buffer: Length | None) -> Plan:
+        locations = samples.need("coordinates", self)
+        classes = strata(samples.need("y", "stratify=True")) if self.stratify else None
+        size = None if self.blocks is not None else self._block_size(samples, buffer)
+        on_ground = locations.in_degrees if size is None else size.on_ground
+        rng, repeats = random_stream(self.random_state), []
+        for repeat in range(self.n_repeats):
+            tiling = self._tiling(locations, size, rng, moved=repeat > 0)
+            keys = tiling.keys(locations.space(on_ground))
+            refuse_rows(keys < 0, "The location is outside every block", "Extend blocks= or drop those rows.")
+            keys, unit, counts = compact(keys)
+            cure = f"use a block_size under {size.label}" if size else "give more blocks"
+            require_units(len(keys), self.n_splits, "occupied block", cure)
+            blocks = Blocks(tiling, keys, on_ground)
+            load = counts if classes is None else class_table(unit, classes)
+            repeats.append(Partition(unit, self._assign(blocks, load, rng), blocks))
+        notes = {"blocks": size.label} if size else {}
+        return Plan(Partitions(tuple(repeats), self.n_splits, "block", size), notes=notes)
+
+    def _block_size(self, samples: Samples, buffer: Length | None) -> Length:
+        if self.block_size is not None:
+            return self.length("block_size", samples)
+        locations = samples.need("coordinates")
+        shape = "hexagon" if self.block_shape == "hexagon" else "grid"
+        margin = buffer.value if buffer and buffer.on_ground else 0
+        size = default_size(locations.ground, shape, self._parts(samples), margin)
+        return Length.ground(size, locations)
+
+    def _parts(self, samples: Samples) -> int:
+        """How many test sets the rows should be able to fill."""
+        return self.n_splits
+
+    def _tiling(
+        self, locations: Locations, size: Length | None, rng: np.random.RandomState, moved: bool
+    ) -> Tiling:
+        if size is None:
+            return _user_blocks(self.blocks, locations)
+        space = locations.space(size.on_ground)
+        if self.block_shape == "kmeans":
+            return kmeans_tiling(space, size.value, rng)
+        shift = (rng.uniform(), rng.uniform()) if moved else (0, 0)
+        return regular_tiling(space, self.block_shape, size.value, shift)
+
+    def _assign(self, blocks: Blocks, load: Array, rng: np.random.RandomState) -> Array:
+        if self.assignment == "balanced":
+            return balance(load, self.n_splits, rng)
+        if self.assignment != "checkerboard":
+            return deal(len(load), self.n_splits, rng if self.assignment == "random" else None)
+        colours = blocks.tiling.colours(blocks.keys, self.n_splits)
+        cure = "use smaller blocks or assignment='balanced'"
+        require_units(len(np.unique(colours)), self.n_splits, "occupied checkerboard colour", cure)
+        return colours
+
+
+@splitter
+class BufferedSpatialCV(SpatialBlockCV):
+    """Spatial blocks, with the rows near a test row also kept out of training.
+
+    Rows on either side of a block's edge are still neighbours. A buffer removes that leak.
+    The other arguments are those of ``SpatialBlockCV``.
+
+    Args:
+        buffer_size: Training rows are strictly farther than this from every test row:
+            ``"5 km"``, ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge,
+            so 0 excludes those that touch.
+
+    Example:
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
+        >>> folds = BufferedSpatialCV(4, buffer_size=10).make_folds(xy, coordinates=xy)
+        >>> bool(folds.summary(distances=True)["min_distance"].min() > 10)
+        True
+    """
+
+    _: KW_ONLY
+    buffer_size: str | float = "10%"
+
+    def plan(self, samples: Samples) -> Plan:
+        size = self.length("buffer_size", samples)
+        plan = self._block_plan(samples, size)
+        return replace(plan, exclusions=(Buffer(size),), notes=plan.notes | {"buffer": size.label})
+
+
+@splitter
+class BufferedLeaveOneOut(SpatialSplitter):
+    """Test each row alone, and train on the rows strictly farther than ``buffer_size``.
+
+    It wastes the least data, at the price of one fit per row. Folds are built one at a time.
+    """
+
+    buffer_size: str | float
+
+    def plan(self, samples: Samples) -> Plan:
+        size = self.length("buffer_size", samples)
+        return Plan(EachRow(samples.n), (RowBuffer(size),), {"buffer": size.label})
+
+
+def _user_blocks(blocks: Any, locations: Locations) -> Polygons:
+    geometry = geometry_of(blocks)
+    if geometry is None and isinstance(blocks, list | tuple | np.ndarray):
+        geometry = geopandas.GeoSeries(blocks) if shapely.is_geometry(blocks).all() else None
+    if geometry is None or not len(geometry) or (shapely.get_dimensions(geometry.to_numpy()) != 2).any():
+        raise ValueError("blocks must be polygons: a GeoDataFrame, a GeoSeries or a list of them.")
+    areas = locations.adopt(read_locations(geometry)).space(locations.in_degrees).geometry.copy()
+    invalid = ~shapely.is_valid(areas)
+    areas[invalid] = shapely.make_valid(areas[invalid], method="structure", keep_collapsed=False)
+    return Polygons(areas)
