@@ -4,6 +4,7 @@ import copy
 import importlib
 import numbers
 from collections.abc import Collection, Iterator
+from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -23,10 +24,15 @@ def chunks(n: int, size: int = 1 << 16) -> Iterator[slice]:
 
 def joint_codes(*columns: Array) -> Array:
     """Number the distinct combinations of the columns, in order of first appearance."""
-    codes = pd.factorize(columns[0])[0]
+    # Starting small keeps the hash table in the cache when there are few distinct values.
+    factorize = partial(pd.factorize, size_hint=min(len(columns[0]), 1 << 13))
+    codes, distinct = factorize(columns[0])
     for column in columns[1:]:
-        more, values = pd.factorize(column)
-        codes = pd.factorize(codes * len(values) + more)[0]
+        if len(distinct) == len(codes):
+            break
+        if (column.take(first_rows(codes)).take(codes) != column).any():
+            more, values = factorize(column)
+            codes, distinct = factorize(codes * len(values) + more)
     return codes
 
 

@@ -1,5 +1,6 @@
 """Where the rows are, what their coordinates mean, and how that maps to the ground."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array, refuse_rows, thin
+from spatialcv._common import Array, chunks, refuse_rows, thin
 from spatialcv.geo.longitudes import cut_at_seam, mend, wrap
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
@@ -63,7 +64,7 @@ class Locations:
         if crs is not None and parse_crs(crs).is_geographic:
             _check_degrees(*_to_degrees(parse_crs(crs), *shapely.bounds(shapes).T[2:]))
             shapes = mend(shapes)
-        x, y = shapely.get_coordinates(shapely.point_on_surface(shapes)).T.copy()
+        x, y = _representative_points(shapes).T.copy()
         return cls.from_xy(x, y, crs, units, shapes)
 
     def __len__(self) -> int:
@@ -149,6 +150,15 @@ class Locations:
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)
 
 
+def _representative_points(shapes: Array) -> Array:
+    def of(part: slice) -> Array:
+        return shapely.get_coordinates(shapely.point_on_surface(shapes[part]))
+
+    # This is most of the cost of splitting shapes, and shapely releases the GIL for it.
+    with ThreadPoolExecutor(4) as threads:
+        return np.concatenate(list(threads.map(of, chunks(len(shapes), 10_000))))
+
+
 def parse_crs(crs: Any) -> pyproj.CRS:
     try:
         parsed = pyproj.CRS.from_user_input(crs)
@@ -230,11 +240,8 @@ def _moved(shapes: Array, move: Any) -> Array:
 def _is_distorted(crs: pyproj.CRS, x: Array, y: Array) -> bool:
     """Compare short steps on the map with the ground, at the outermost rows and a sample."""
     probe = np.r_[x.argmin(), x.argmax(), y.argmin(), y.argmax(), thin(len(x), 60)]
-    x, y = x[probe], y[probe]
-    step = 1 / crs.axis_info[0].unit_conversion_factor  # one metre
-    start, east, north = (
-        _globe(crs).embed(*_to_degrees(crs, x + dx, y + dy))
-        for dx, dy in ((0, 0), (step, 0), (0, step))
-    )
+    step = np.array([[0], [1], [0]]) / crs.axis_info[0].unit_conversion_factor  # one metre
+    lon, lat = _to_degrees(crs, (x[probe] + step).ravel(), (y[probe] + np.roll(step, 1)).ravel())
+    start, east, north = _globe(crs).embed(lon, lat).reshape(3, -1, 3)
     scales = np.linalg.svd(np.stack([east - start, north - start], axis=1), compute_uv=False)
     return bool(np.abs(scales - 1).max() >= MAX_SCALE_ERROR)

@@ -13,8 +13,8 @@ from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
 
 # Finer cells narrow the band, but growing costs the cells times the radius in cells.
-_CELLS_PER_ROW = 4
-_GROWTH_PER_ROW = 40
+_CELLS_PER_ROW = 6
+_GROWTH_PER_ROW = 60
 _LATITUDE_STRIPS = 12
 
 
