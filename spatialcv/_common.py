@@ -100,3 +100,20 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {module}, from spatialcv's '{extra}' extra. "
             f"In the spatialcv source folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """A table as text, for the terminal and for pages."""
+
+    def as_text(column: pd.Series) -> pd.Series:
+        if column.dtype.kind not in "iuf":
+            return column.astype(str)
+        return column.map(number).astype(str)
+
+    return pd.DataFrame({name: as_text(column) for name, column in table.items()})
+
+
+def number(value: Any) -> str:
+    if pd.isna(value):
+        return "n/a"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -20,7 +20,7 @@ class Buffer(Exclusion):
 
     size: Length
     #: One bit for each row and fold, found eight folds at a time.
-    _near: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
+    near: dict[str, Array] = field(default_factory=dict, repr=False)
     cure = "lower buffer_size or raise n_splits"
 
     def space(self, samples: Samples) -> Space:
@@ -28,12 +28,12 @@ class Buffer(Exclusion):
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         batch, bit = divmod(fold, 8)
-        if batch not in self._near:
+        if str(batch) not in self.near:
             bits = np.zeros(samples.n, dtype=np.uint8)
             for other in range(8 * batch, min(8 * batch + 8, len(tests))):
                 bits |= tests.mask(samples, other).view(np.uint8) * np.uint8(1 << other % 8)
-            self._near[batch] = spread(self.space(samples), bits, self.size.value)
-        return (self._near[batch] & (1 << bit)) != 0
+            self.near[str(batch)] = spread(self.space(samples), bits, self.size.value)
+        return (self.near[str(batch)] & (1 << bit)) != 0
 
 
 @dataclass(frozen=True, eq=False)

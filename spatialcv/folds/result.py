@@ -12,11 +12,12 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, counted
+from spatialcv._common import Array, Mask, counted, import_extra
 from spatialcv.folds import fingerprint, tables
+from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed, Listed
-from spatialcv.samples import Samples, geometry_of, length
+from spatialcv.samples import Samples, geometry_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -157,23 +158,12 @@ class Folds:
             coordinates: Their locations, if ``new_rows`` is a plain frame.
             repeat: Which repeat's blocks to use.
         """
-        partitions = tables.block_partitions(self.plan)
-        if partitions is None:
-            raise ValueError(f"assign() needs folds made of blocks, and {self.method} makes none.")
-        repeat = range(len(partitions.repeats))[repeat]
-        partition, block = partitions.repeats[repeat], np.empty(0, dtype=np.intp)
-        assert partition.blocks is not None
-        if length(new_rows):  # Dask asks about an empty frame first
-            source = new_rows if coordinates is None else coordinates
-            theirs = Samples.read(new_rows, coordinates=source).need("coordinates")
-            adopted = self.samples.need("coordinates").adopt(theirs)
-            block = partition.blocks.locate(adopted.space(partition.blocks.on_ground))
-        fold = np.where(block < 0, -1, partition.fold_of_unit[block] + repeat * partitions.n_folds)
-        columns = {"block": block, "fold" if self.spatial_axis is self else "space_fold": fold}
-        return pd.DataFrame(
-            {name: tables.optional_numbers(values) for name, values in columns.items()},
-            index=Samples(len(block), new_rows).index,
-        )
+        return self.block_plan.assign(new_rows, coordinates=coordinates, repeat=repeat)
+
+    @cached_property
+    def block_plan(self) -> BlockPlan:
+        """The blocks and their folds, without the rows."""
+        return BlockPlan.of(self.plan, self.samples)
 
     def plot(
         self, *, folds: Iterable[int] | None = None, outline: Any = None, rows: bool = True
@@ -191,6 +181,7 @@ class Folds:
 
     def explore(self, *, outline: Any = None, rows: bool = True, basemap: bool = False) -> "Page":
         """An interactive map that shows in a notebook. Only ``basemap`` uses the network."""
+        import_extra("bokeh", "html")
         from spatialcv.viz.interactive import explore
 
         return explore(self, outline, rows, basemap)

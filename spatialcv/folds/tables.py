@@ -38,6 +38,16 @@ def block_partitions(plan: Plan) -> Partitions | None:
     return tests if tests is not None and tests.repeats[0].blocks is not None else None
 
 
+def need_blocks(plan: Plan) -> Partitions:
+    partitions = block_partitions(plan)
+    if partitions is None:
+        raise ValueError(
+            "These folds are not made of blocks on a map. Use to_frame() for each row's fold, "
+            "or split with SpatialBlockCV."
+        )
+    return partitions
+
+
 def fold_table(plan: Plan, samples: Samples, distances: bool) -> pd.DataFrame:
     fold = np.arange(len(plan.tests))
     where = when = fold
@@ -108,11 +118,7 @@ def optional_numbers(values: Array) -> pd.arrays.IntegerArray:
 
 
 def block_table(plan: Plan, samples: Samples) -> geopandas.GeoDataFrame:
-    partitions = block_partitions(plan)
-    if partitions is None:
-        raise ValueError(
-            "These folds are not made of blocks on a map. Use to_frame() for each row's fold."
-        )
+    partitions = need_blocks(plan)
     tables, areas = [], []
     for repeat, partition in enumerate(partitions.repeats):
         assert partition.blocks is not None

@@ -1,13 +1,13 @@
 """An equal-area flat map of the whole globe, for block shapes that need a plane."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import ring_to_area
+from spatialcv.geo.longitudes import area_on_globe
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
 
@@ -57,19 +57,10 @@ class Chart:
             clipped = np.where(shapely.intersects(disc, areas), areas, shapely.Polygon())
             on_rim = ~shapely.contains(disc, clipped)
             clipped[on_rim] = shapely.intersection(clipped[on_rim], disc)
-            pieces.append([self._unproject(area, far) for area in clipped])
+            pieces.append([area_on_globe(area, partial(self._ring, far=far)) for area in clipped])
         return shapely.union(*pieces)
 
-    def _unproject(self, area: shapely.Geometry, far: bool) -> shapely.Geometry:
-        parts = [
-            self._inside(part.exterior, far)
-            - shapely.union_all([shapely.Polygon(), *(self._inside(h, far) for h in part.interiors)])
-            for part in shapely.get_parts(area)
-            if part.area > 0
-        ]
-        return shapely.union_all(parts) if parts else shapely.Polygon()
-
-    def _inside(self, outline: shapely.LinearRing, far: bool) -> shapely.Geometry:
+    def _ring(self, outline: shapely.LinearRing, far: bool) -> tuple[Array, Array]:
         spacing = min(outline.length / 24, self.radius / 100)
         for _ in range(6):  # near a pole, short edges sweep through many degrees
             x, y = shapely.get_coordinates(outline.segmentize(spacing)).T / self.radius
@@ -81,4 +72,4 @@ class Chart:
             if np.abs(np.diff(np.unwrap(lon, period=360))).max() < 1:
                 break
             spacing /= 3
-        return ring_to_area(lon, np.degrees(np.arcsin(w.clip(-1, 1))))
+        return lon, np.degrees(np.arcsin(w.clip(-1, 1)))

@@ -42,7 +42,7 @@ class Locations:
                 "Fill in or drop those rows.",
             )
         crs = None if crs is None else parse_crs(crs)
-        metres = _metres_per_unit(crs, units)
+        metres = metres_per_unit(crs, units)
         if crs is not None and crs.is_geographic:
             _check_degrees(*_to_degrees(crs, x, y))
             return cls(x, y, shapes, crs, None, True)
@@ -169,7 +169,7 @@ def parse_crs(crs: Any) -> pyproj.CRS:
     return parsed
 
 
-def _metres_per_unit(crs: pyproj.CRS | None, units: Any) -> float | None:
+def metres_per_unit(crs: pyproj.CRS | None, units: Any) -> float | None:
     if units is not None and str(units).lower() not in METRES_PER:
         raise ValueError(
             f"units={units!r} is not known. Use 'm', 'km', 'ft' or 'mi', "

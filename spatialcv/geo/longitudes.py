@@ -1,5 +1,7 @@
 """Keep points and shapes whole across the antimeridian and around the poles."""
 
+from collections.abc import Callable
+
 import numpy as np
 import shapely
 from shapely.affinity import translate
@@ -72,7 +74,19 @@ def outlines(shapes: Array) -> tuple[Array, Array]:
     return np.r_[parts[~is_area], rings], np.r_[owner[~is_area], owner[is_area][parent]]
 
 
-def ring_to_area(lon: Array, lat: Array) -> shapely.Geometry:
+def area_on_globe(
+    area: shapely.Geometry, unproject: Callable[[shapely.LinearRing], tuple[Array, Array]]
+) -> shapely.Geometry:
+    """An area of some flat map, given how to find the longitudes and latitudes of a ring."""
+    parts = []
+    for part in shapely.get_parts(area):
+        if part.area > 0:
+            shell, *holes = (_inside(*unproject(ring)) for ring in shapely.get_rings(part))
+            parts.append(shell - shapely.union_all(holes) if holes else shell)
+    return shapely.union_all(parts) if parts else shapely.Polygon()
+
+
+def _inside(lon: Array, lat: Array) -> shapely.Geometry:
     """The area inside a finely drawn closed ring, which may circle a pole."""
     lon = np.unwrap(lon, period=360)
     if abs(lon[-1] - lon[0]) > 180:

@@ -13,10 +13,15 @@ import pyproj
 
 from spatialcv._common import Array
 
+Bounds: TypeAlias = tuple[float, float, float, float]
+
 
 @dataclass(frozen=True)
 class Plane:
     """Euclidean distance, in the units of the coordinates."""
+
+    def sides(self, bounds: Bounds) -> tuple[float, float]:
+        return bounds[2] - bounds[0], bounds[3] - bounds[1]
 
     def embed(self, x: Array, y: Array) -> Array:
         return np.column_stack([x, y])
@@ -60,6 +65,12 @@ class Globe:
         w2 = 1 - self.e2 * np.sin(np.radians(lat)) ** 2
         across = np.radians(self.a / np.sqrt(w2))
         return across * np.cos(np.radians(lat)), across * (1 - self.e2) / w2
+
+    def sides(self, bounds: Bounds) -> tuple[float, float]:
+        """The width, at its widest, and the height of a box."""
+        west, south, east, north = bounds
+        per_x, per_y = self.metres_per_degree(np.clip(0, south, north))
+        return (east - west) * per_x, (north - south) * per_y
 
     def embed(self, x: Array, y: Array) -> Array:
         lon, lat = np.radians(x), np.radians(y)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialcv._common import Array, chunks
-from spatialcv.geo.metric import Globe
+from spatialcv.geo.metric import Bounds, Globe, Metric
 from spatialcv.geo.space import Space
 
 # Finer cells narrow the band, but growing costs the cells times the radius in cells.
@@ -32,7 +32,7 @@ class Screened:
 
 def screen(space: Space, bits: Array, radius: float) -> Screened:
     outer = radius + 2 * space.overhang
-    raster = _Raster.over(space, outer)
+    raster = Raster.over(space.bounds, space.metric, outer, len(space))
     cell = raster.cells(space)
     present = np.zeros(raster.n_rows * raster.n_columns, dtype=np.uint8)
     merge_bits(present, cell, bits)
@@ -65,7 +65,7 @@ def merge_bits(merged: Array, slot: Array, bits: Array) -> None:
 
 
 @dataclass(frozen=True)
-class _Raster:
+class Raster:
     west: float
     south: float
     width: float
@@ -76,14 +76,14 @@ class _Raster:
     wraps: bool
 
     @classmethod
-    def over(cls, space: Space, radius: float) -> "_Raster":
-        west, south, east, north = space.bounds
-        globe = space.metric if isinstance(space.metric, Globe) else None
-        across, up = space.sides
+    def over(cls, bounds: Bounds, metric: Metric, radius: float, n: int) -> "Raster":
+        """A raster as fine as pays for ``n`` rows."""
+        west, south, east, north = bounds
+        globe = metric if isinstance(metric, Globe) else None
+        across, up = metric.sides(bounds)
         wraps = globe is not None and east - west > 180
         if wraps:
             across, east = across * 360 / (east - west), west + 360
-        n = len(space)
         side = max(
             np.sqrt(across * up / (_CELLS_PER_ROW * n)),
             np.cbrt(across * up * radius / (_GROWTH_PER_ROW * n)),

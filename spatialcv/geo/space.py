@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, first_rows, joint_codes, thin
 from spatialcv.geo.longitudes import unwrap
-from spatialcv.geo.metric import Globe, Metric
+from spatialcv.geo.metric import Bounds, Globe, Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +42,14 @@ class Space:
         return unwrap(self.x) if isinstance(self.metric, Globe) else self.x
 
     @cached_property
-    def bounds(self) -> tuple[float, float, float, float]:
+    def bounds(self) -> Bounds:
         """West, south, east and north of the points. East may pass 180 on the globe."""
         x, y = self.seamless_x, self.y
         return float(x.min()), float(y.min()), float(x.max()), float(y.max())
 
     @cached_property
     def sides(self) -> tuple[float, float]:
-        """The width, at its widest, and the height of ``bounds``, as distances."""
-        west, south, east, north = self.bounds
-        per_x, per_y = 1.0, 1.0
-        if isinstance(self.metric, Globe):
-            per_x, per_y = self.metric.metres_per_degree(np.clip(0, south, north))
-        return (east - west) * per_x, (north - south) * per_y
+        return self.metric.sides(self.bounds)
 
     @cached_property
     def overhang(self) -> float:

@@ -1,0 +1,75 @@
+"""Draw buffers as polygons. These are for maps: exclusion never depends on them."""
+
+import contourpy
+import numpy as np
+import shapely
+
+from spatialcv._common import Array
+from spatialcv.geo.longitudes import area_on_globe, cut_at_seam
+from spatialcv.geo.metric import Globe
+from spatialcv.geo.screen import Raster
+from spatialcv.geo.space import Space
+
+
+def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry, float]:
+    """The area within ``radius`` of the rows, and how far its edge may be from the true one.
+
+    Beyond ``most_sites`` locations a union of discs takes too long, so it is traced on a raster.
+    """
+    sites = space.collapsed[0]
+    if len(sites) <= most_sites:
+        return shapely.union_all(surroundings(sites, radius)), 0.002 * radius
+    west, south, east, north = sites.bounds
+    pad_x = pad_y = reach = radius + sites.overhang
+    if isinstance(sites.metric, Globe):
+        pad_y = np.degrees(reach / sites.metric.radii[0])
+        pad_x = pad_y / np.cos(np.radians(min(max(-south, north) + pad_y, 89)))
+        pad_x = min(pad_x, max(179.9 - (east - west) / 2, 0))
+        south, north, pad_y = max(south - pad_y, -90), min(north + pad_y, 90), 0
+    frame = (west - pad_x, south - pad_y, east + pad_x, north + pad_y)
+    raster = Raster.over(frame, sites.metric, reach, 40 * most_sites)
+    present = np.zeros(raster.n_rows * raster.n_columns, dtype=np.uint8)
+    present[raster.cells(sites)] = 1
+    covered = raster.grow(present, reach, surely=False).reshape(raster.n_rows, -1)
+    cell = sites.metric.sides(frame)[1] / raster.n_rows
+    return _trace(raster, covered), sites.overhang + 3 * cell
+
+
+def _trace(raster: Raster, covered: Array) -> shapely.Geometry:
+    x = raster.west + (np.arange(raster.n_columns + 2) - 0.5) * raster.width
+    y = raster.south + (np.arange(raster.n_rows + 2) - 0.5) * raster.height
+    tracer = contourpy.contour_generator(x, y, np.pad(covered, 1), fill_type="ChunkCombinedOffsetOffset")
+    (points,), (rings,), (polygons,) = tracer.filled(0.5, 2)  # type: ignore[misc]
+    parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, polygons))
+    area = shapely.multipolygons(shapely.simplify(parts, min(raster.width, raster.height) / 100))
+    return cut_at_seam(np.array([area]))[0] if raster.globe else area
+
+
+def surroundings(space: Space, radius: Array | float) -> Array:
+    """Each row's own buffer."""
+    shapes = shapely.make_valid(space.geometry)
+    if not isinstance(space.metric, Globe):
+        return shapely.buffer(shapes, radius, quad_segs=16)
+    rows = zip(shapes, space.x, space.y, np.broadcast_to(radius, len(space)), strict=True)
+    return np.array([_on_globe(space.metric, *row) for row in rows])
+
+
+def _on_globe(
+    globe: Globe, shape: shapely.Geometry, lon: float, lat: float, radius: float
+) -> shapely.Geometry:
+    """Buffer on an azimuthal equidistant map centred on the row."""
+    if radius == 0:
+        return shape.buffer(0)
+
+    def project(points: Array) -> Array:
+        ends = [lon] * len(points), [lat] * len(points), *points.T.tolist()
+        azimuth, _, distance = globe.geod.inv(*ends)
+        return (np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))]) * distance).T
+
+    def unproject(ring: shapely.LinearRing) -> tuple[Array, Array]:
+        x, y = shapely.get_coordinates(ring.segmentize(ring.length / 60)).T
+        centre = np.full_like(x, lon), np.full_like(x, lat)
+        return globe.geod.fwd(*centre, np.degrees(np.arctan2(x, y)), np.hypot(x, y))[:2]
+
+    flat = shapely.transform(shape.segmentize(0.1), project)
+    return area_on_globe(flat.buffer(radius, quad_segs=16), unproject)

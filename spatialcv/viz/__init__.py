@@ -1,0 +1,1 @@
+"""Figures, the interactive map and the report. They read results and derive nothing."""

@@ -1,0 +1,80 @@
+"""The split diagram: each fold as a bar along time, groups or rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from spatialcv._common import Array
+from spatialcv.folds import tables
+from spatialcv.folds.result import Folds
+from spatialcv.folds.testsets import Crossed, Partitions, Spans
+
+MOST_BARS = 40
+_MOST_SLOTS = 500
+_BAR = 0.76
+
+
+@dataclass(frozen=True)
+class Diagram:
+    #: Rectangles: ``fold``, ``role``, ``left``, ``right``, ``top`` and ``bottom``.
+    pieces: pd.DataFrame
+    chosen: Sequence[int]
+    x_label: str
+    y_label: str
+    #: Where one group ends and the next begins, if there are few enough to mark.
+    dividers: Array
+
+    @classmethod
+    def of(cls, folds: Folds, chosen: Sequence[int] | None = None) -> "Diagram":
+        """For folds in space and time, the diagram of the time axis."""
+        plan, samples = tables.temporal_axis(folds.plan), folds.samples
+        if chosen is None or isinstance(folds.plan.tests, Crossed):
+            chosen = spread_evenly(len(plan.tests), MOST_BARS)
+        partitions, dividers = plan.find(Partitions), np.empty(0)
+        if plan.find(Spans) and samples.timestamps is not None:
+            slot, edges, label = *_time_slots(folds), "Time"
+        else:
+            rank, label = np.arange(samples.n), "Row"
+            if partitions and partitions.noun == "group" and partitions.repeats[0].unit.ndim == 1:
+                unit, label = partitions.repeats[0].unit, "Rows, in order of group"
+                rank = np.argsort(np.argsort(unit, kind="stable"))
+                dividers = np.bincount(unit).cumsum()[:-1] if unit.max() < 120 else dividers
+            count = min(samples.n, _MOST_SLOTS)
+            slot, edges = rank * count // samples.n, np.linspace(0, samples.n, count + 1)
+        bars = [
+            _bar(slot, edges, tables.roles(plan, samples, fold), line).assign(fold=fold)
+            for line, fold in enumerate(chosen)
+        ]
+        y_label = "Fold in time" if plan is not folds.plan else "Fold"
+        return cls(pd.concat(bars, ignore_index=True), chosen, label, y_label, dividers)
+
+
+def spread_evenly(n: int, most: int) -> list[int]:
+    return np.linspace(0, n - 1, min(n, most)).round().astype(int).tolist()
+
+
+def _time_slots(folds: Folds) -> tuple[Array, Array]:
+    times = folds.samples.timeline
+    ticks = times.ticks if times.wall is None else times.wall
+    starts = np.unique(ticks)
+    last = starts[-1] + (np.median(np.diff(starts)) if len(starts) > 1 else 1)
+    if len(starts) > _MOST_SLOTS:
+        starts = np.linspace(starts[0], starts[-1], _MOST_SLOTS, endpoint=False).astype(ticks.dtype)
+    edges = np.append(starts, last)
+    slot = (starts.searchsorted(ticks, "right") - 1).clip(0)
+    return slot, edges if times.wall is None else edges.astype(np.int64).astype(f"M8[{times.unit}]")
+
+
+def _bar(slot: Array, edges: Array, roles: Array, line: int) -> pd.DataFrame:
+    """Stack the roles' shares in each slot, and join neighbouring slots that look alike."""
+    counts = np.bincount(3 * slot + roles, minlength=3 * (len(edges) - 1)).reshape(-1, 3)
+    filled = np.flatnonzero(counts.any(axis=1))
+    share = counts[filled] / counts[filled].sum(axis=1, keepdims=True)
+    changes = np.flatnonzero(np.r_[True, (share[1:] != share[:-1]).any(axis=1)])
+    share, cuts = share[changes], edges[np.append(filled[changes], len(edges) - 1)]
+    run, role = np.nonzero(share)
+    bottom = line - _BAR / 2 + _BAR * share.cumsum(axis=1)[run, role]
+    top = bottom - _BAR * share[run, role]
+    return pd.DataFrame({"role": role, "left": cuts[run], "right": cuts[run + 1], "top": top, "bottom": bottom})

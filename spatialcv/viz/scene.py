@@ -1,0 +1,116 @@
+"""Everything a map of folds shows, ready for the figure and the page alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv.folds import tables
+from spatialcv.folds.result import Folds
+from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
+from spatialcv.folds.testsets import EachRow, Partitions
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.metric import Bounds
+from spatialcv.viz.view import View, frame_around
+
+MOST_POINTS = 20_000
+MOST_SHAPES = 5_000
+MOST_BLOCKS = 10_000
+_MOST_EXACT_DISCS = 600
+_NOTHING = np.empty(0, dtype=object)
+
+
+@dataclass(frozen=True)
+class Scene:
+    locations: Locations
+    view: View
+    bounds: Bounds
+    #: The positions of the rows that are drawn, their geometry, and the first fold to test each.
+    rows: Array
+    row_shapes: Array
+    row_fold: Array
+    #: For each chosen fold, the role of each drawn row.
+    roles: dict[int, Array]
+    #: ``Folds.blocks`` with ``repeat``, and geometry as drawn.
+    blocks: pd.DataFrame
+    zones: dict[int, shapely.Geometry]
+    outline: Array
+    #: How many folds the overview tells apart by colour.
+    n_colours: int
+    remarks: list[str]
+
+    @classmethod
+    def of(
+        cls, folds: Folds, chosen: Sequence[int], outline: object, rows: bool, basemap: bool = False
+    ) -> "Scene":
+        samples, remarks = folds.samples, []
+        locations = samples.located().need("coordinates", "A map")
+        view = View.of(locations, basemap)
+        blocks = _blocks(folds, view, remarks)
+        first_fold = folds.plan.tests.first_fold(samples)
+        drawn, shapes, zones = np.empty(0, dtype=np.intp), _NOTHING, {}
+        if rows:
+            drawn, shapes = _rows(folds, locations, first_fold, chosen, remarks)
+            shapes = view.place(shapes)
+            if (found := buffer_zones(folds, chosen, _MOST_EXACT_DISCS)) is not None:
+                zones = dict(zip(found["fold"], view.place(found), strict=True))
+        else:
+            refuse_revealing_blocks(folds)
+            if blocks.empty:
+                raise ValueError("With rows=False these folds leave nothing to draw. Write a .csv.")
+        bounds = frame_around(shapes, blocks["geometry"].to_numpy())
+        detail = (bounds[2] - bounds[0]) / 4000
+        borders = _NOTHING if outline is None else view.place(outline)
+        partitions = folds.plan.find(Partitions)
+        return cls(
+            locations, view, bounds, drawn, _light(shapes, detail), first_fold[drawn],
+            {fold: tables.roles(folds.plan, samples, fold)[drawn] for fold in chosen},
+            blocks.assign(geometry=_light(blocks["geometry"].to_numpy(), detail)),
+            {fold: _light(np.array([area]), detail)[0] for fold, area in zones.items()},
+            _light(borders, detail), partitions.n_folds if partitions else len(folds), remarks,
+        )  # fmt: skip
+
+    def blocks_of(self, fold: int | None) -> pd.DataFrame:
+        """The blocks of the repeat that a fold belongs to, or of the first."""
+        return self.blocks[self.blocks["repeat"] == (fold or 0) // self.n_colours]
+
+
+def _light(shapes: Array, detail: float) -> Array:
+    """Drop detail too fine to see, if there is a great deal of it."""
+    for _ in range(4):
+        if shapely.get_num_coordinates(shapes).sum() <= 60_000:
+            break
+        shapes, detail = shapely.simplify(shapes, detail), detail * 3
+    return shapes
+
+
+def _blocks(folds: Folds, view: View, remarks: list[str]) -> pd.DataFrame:
+    partitions = tables.block_partitions(folds.plan)
+    if partitions is not None:
+        count = sum(len(partition.fold_of_unit) for partition in partitions.repeats)
+        if count <= MOST_BLOCKS:
+            blocks = folds.blocks
+            return pd.DataFrame(blocks).assign(geometry=view.place(blocks), repeat=blocks.get("repeat", 0))
+        remarks.append(f"The {count:,} blocks are too many to draw.")
+    return pd.DataFrame({"block": [], "fold": [], "n_rows": [], "repeat": [], "geometry": _NOTHING})
+
+
+def _rows(
+    folds: Folds, locations: Locations, first_fold: Array, chosen: Sequence[int], remarks: list[str]
+) -> tuple[Array, object]:
+    """One row for each location and fold, thinned if there are too many."""
+    one_by_one = isinstance(folds.plan.tests, EachRow)
+    columns = [locations.x, locations.y] + ([] if one_by_one else [first_fold])
+    distinct = first_rows(joint_codes(*columns))
+    drawn = distinct[thin(len(distinct), MOST_POINTS)]
+    if len(drawn) < len(distinct):
+        remarks.append(f"Points are thinned: {len(drawn):,} of {len(locations):,} rows are drawn.")
+    drawn = np.union1d(drawn, chosen) if one_by_one else drawn
+    shown = locations.take(drawn)
+    if shown.shapes is not None and len(drawn) > MOST_SHAPES:
+        remarks.append("Shapes are drawn as their representative points.")
+        shown = replace(shown, shapes=None)
+    return drawn, shown.to_series()

@@ -1,0 +1,48 @@
+"""Colours, and the figure that every plot starts from."""
+
+import base64
+import io
+from typing import Any
+
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
+_SAFE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#A9A9A9", "#333333"
+#: In the order of ``ROLES``.
+ROLE_COLOURS = (BLUE, ORANGE, GREY)
+ROLE_LABELS = ("Training", "Test", "Excluded")
+ZONE_COLOUR = "#F5E3B5"
+MOST_IN_LEGEND = 12
+
+
+def fold_colours(n: int) -> list[str]:
+    if n <= len(_SAFE):
+        return list(_SAFE[:n])
+    return [to_hex(colour) for colour in colormaps["viridis"].resampled(n)(range(n))]
+
+
+class Sheet(Figure):
+    """A figure that shows in a notebook without pyplot, so nothing is left open."""
+
+    def __init__(self, width: float, height: float, title: str = "") -> None:
+        super().__init__(figsize=(width, height), layout="constrained")
+        if title:
+            self.suptitle(title, fontsize=10, parse_math=False)
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+    def data_url(self) -> str:
+        return "data:image/png;base64," + base64.b64encode(self._repr_png_()).decode()
+
+
+def tidy(axes: Any, x_label: str = "", y_label: str = "") -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=8)
+    axes.set_xlabel(x_label, fontsize=9, parse_math=False)
+    axes.set_ylabel(y_label, fontsize=9, parse_math=False)
