@@ -50,7 +50,7 @@ def peak_megabytes():
 
 
 def in_fresh_process(module, *arguments):
-    """Run a benchmark's child mode, for a peak memory of its own, and read the numbers it prints."""
+    """Run a benchmark's child mode, for a peak memory of its own, and read its numbers."""
     # Through a shell, because a direct child would inherit this process's peak.
     command = ["sh", "-c", '"$@"; exit', "sh", sys.executable, "-m", module, *map(str, arguments)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
@@ -58,7 +58,10 @@ def in_fresh_process(module, *arguments):
 
 
 def row(*cells):
-    print("| " + " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells) + " |", flush=True)
+    print(
+        "| " + " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in cells) + " |",
+        flush=True,
+    )
 
 
 def header(*cells):

@@ -13,8 +13,16 @@ from sklearn import model_selection
 
 import spatialcv as scv
 from benchmarks.common import (
-    PATTERNS, UTM, best_time, header, in_fresh_process, peak_megabytes, points, row, to_degrees,
-)  # fmt: skip
+    PATTERNS,
+    UTM,
+    best_time,
+    header,
+    in_fresh_process,
+    peak_megabytes,
+    points,
+    row,
+    to_degrees,
+)
 
 MILLION = 1_000_000
 BUFFERS = (2_000, 10_000)
@@ -82,7 +90,9 @@ def plain_way(n, folds, is_near, exact=True):
 
 def tree_search(xy, buffer):
     def is_near(rest, test):
-        return cKDTree(xy[test]).query(xy[rest], distance_upper_bound=buffer * 1.000001)[0] <= buffer
+        return (
+            cKDTree(xy[test]).query(xy[rest], distance_upper_bound=buffer * 1.000001)[0] <= buffer
+        )
 
     return is_near
 
@@ -128,7 +138,9 @@ def polygons():
 
 
 def stations():
-    header("1,000,000 rows at 1,000 stations", "buffered (s)", "unbuffered (s)", "ratio (at most 3)")
+    header(
+        "1,000,000 rows at 1,000 stations", "buffered (s)", "unbuffered (s)", "ratio (at most 3)"
+    )
     for pattern in PATTERNS:
         xy = points(pattern, 1000)[np.random.default_rng(0).integers(1000, size=MILLION)]
         buffered, plain = (best_time(lambda b=b, xy=xy: ours(xy, b))[0] for b in (10_000, None))
@@ -156,12 +168,18 @@ def groups():
 
     def case(label, name, groups):
         mine, theirs = (getattr(package, name)(5) for package in (scv, model_selection))
-        return label, lambda: list(mine.split(X, y, groups)), [lambda _: list(theirs.split(X, y, groups))]
+        return (
+            label,
+            lambda: list(mine.split(X, y, groups)),
+            [lambda _: list(theirs.split(X, y, groups))],
+        )
 
     kinds = {"integers": labels, "NumPy text": text, "pandas text": pd.Series(text)}
     cases = [case(label, "GroupKFold", values) for label, values in kinds.items()]
     compare("GroupKFold, 1,000,000 rows, scikit-learn", cases, 2)
-    compare("StratifiedGroupKFold, scikit-learn", [case("integers", "StratifiedGroupKFold", labels)], 20)
+    compare(
+        "StratifiedGroupKFold, scikit-learn", [case("integers", "StratifiedGroupKFold", labels)], 20
+    )
     header("Largest departure, in percentage points", "class share", "fold size")
     for package in (scv, model_selection):
         tests = [test for _, test in package.StratifiedGroupKFold(5).split(X, y, labels)]
@@ -174,12 +192,25 @@ def groups():
     purged = (
         "with end times",
         lambda: list(scv.PurgedKFoldCV(5).split(X, timestamps=start, end_times=end)),
-        [lambda _: list(purgedcv.PurgedKFold(5, prediction_times=start, evaluation_times=end).split(X))],
+        [
+            lambda _: list(
+                purgedcv.PurgedKFold(5, prediction_times=start, evaluation_times=end).split(X)
+            )
+        ],
     )
     compare("PurgedKFoldCV, 1,000,000 rows, purgedcv", [purged], 20)
 
 
-SECTIONS = (blocks, buffered_small, buffered_projected, buffered_degrees, polygons, stations, scaling, groups)
+SECTIONS = (
+    blocks,
+    buffered_small,
+    buffered_projected,
+    buffered_degrees,
+    polygons,
+    stations,
+    scaling,
+    groups,
+)
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -4,10 +4,10 @@ from .diagnostics.auditing import audit as audit
 from .diagnostics.distances import distance_report as distance_report
 from .diagnostics.ranges import estimate_range as estimate_range
 from .evaluation.comparison import compare as compare
-from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.fronts import NestedGroupedCV as NestedGroupedCV
 from .evaluation.fronts import TrustCV as TrustCV
 from .evaluation.recommend import recommend_cv as recommend_cv
+from .evaluation.scoring import evaluate as evaluate
 from .features import drop_geometry as drop_geometry
 from .folds.result import Folds as Folds
 from .io.reading import read_samples as read_samples

@@ -24,7 +24,7 @@ def prediction_points(area: Any, samples: Locations) -> Locations:
     if isinstance(area, Locations):
         return samples.adopt(area)
     if isinstance(area, str | os.PathLike):
-        if Path(area).suffix.lower() in _RASTER_SUFFIXES:
+        if is_raster(area):
             return samples.adopt(_sample_raster(Path(area), samples))
         from spatialcv.io.reading import read_samples
 
@@ -40,15 +40,22 @@ def prediction_points(area: Any, samples: Locations) -> Locations:
     return samples.adopt(located.take(thin(len(located), MAX_PREDICTION_POINTS)))
 
 
+def is_raster(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in _RASTER_SUFFIXES
+
+
 def _sample_shapes(area: Locations) -> Locations:
     shapes = area.ground.geometry
     if not shapely.area(shapes).any():
         if shapely.length(shapes).any():
-            raise ValueError("prediction_area holds lines. Buffer them into polygons, or pass points.")
+            raise ValueError(
+                "prediction_area holds lines. Buffer them into polygons, or pass points."
+            )
         return Locations.from_geometry(shapely.get_parts(shapes), area.crs)
     whole = shapely.union_all(shapely.make_valid(shapes))
     if not area.geodesic:
-        return Locations.from_xy(*_fill(whole).T, area.crs)
+        x, y = _fill(whole).T
+        return Locations.from_xy(x, y, area.crs)
     # Against the sine of latitude, equal areas on the globe are equal on the page.
     stretched = shapely.transform(
         whole.segmentize(0.1), lambda xy: np.column_stack([xy[:, 0], np.sin(np.radians(xy[:, 1]))])
@@ -77,8 +84,12 @@ def _fill(area: shapely.Geometry) -> Array:
 
 def _by_weight(weights: Array) -> Array:
     """Evenly spaced draws in proportion to ``weights``."""
-    marks = (np.arange(_SAMPLED_POINTS) + np.random.RandomState(0).uniform(size=_SAMPLED_POINTS))
-    return weights.cumsum().searchsorted(marks / _SAMPLED_POINTS * weights.sum()).clip(max=len(weights) - 1)
+    marks = np.arange(_SAMPLED_POINTS) + np.random.RandomState(0).uniform(size=_SAMPLED_POINTS)
+    return (
+        weights.cumsum()
+        .searchsorted(marks / _SAMPLED_POINTS * weights.sum())
+        .clip(max=len(weights) - 1)
+    )
 
 
 def _sample_raster(path: Path, samples: Locations) -> Locations:
@@ -86,7 +97,11 @@ def _sample_raster(path: Path, samples: Locations) -> Locations:
     with rasterio.open(path) as raster:
         height, width = min(raster.height, _RASTER_SIDE), min(raster.width, _RASTER_SIDE)
         band = raster.read(1, masked=True, out_shape=(height, width))
-        to_map = np.reshape(raster.transform[:6], (2, 3)) * [raster.width / width, raster.height / height, 1]
+        to_map = np.reshape(raster.transform[:6], (2, 3)) * [
+            raster.width / width,
+            raster.height / height,
+            1,
+        ]
         crs = raster.crs.to_wkt() if raster.crs else samples.crs
     row, column = np.nonzero(~np.ma.getmaskarray(band) & ~np.isnan(band.data))
     if not len(row):

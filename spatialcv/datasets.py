@@ -74,13 +74,19 @@ def simulate_patients(
     by recognising the patient. The other columns are ``hospital``, ``patient`` and ``date``.
     """
     rng = random_stream(random_state)
-    patient = np.arange(check_count("n_patients", n_patients, 1)).repeat(check_count("n_visits", n_visits, 1))
+    patient = np.arange(check_count("n_patients", n_patients, 1)).repeat(
+        check_count("n_visits", n_visits, 1)
+    )
     typical = rng.normal(size=(n_patients, 5))
     markers = typical[patient] + rng.normal(0, 0.1, (len(patient), 5))
     day = rng.randint(600, size=n_patients)[patient] + 30 * (np.arange(len(patient)) % n_visits)
-    return pd.DataFrame(markers).add_prefix("marker").assign(
-        hospital=rng.choice(list("ABCDEF"), n_patients)[patient],
-        patient=patient,
-        date=pd.Timestamp("2023-01-01") + pd.to_timedelta(day, "D"),
-        ill=(typical[:, 0] + rng.normal(0, 1.2, n_patients) > 0).astype(int)[patient],
+    return (
+        pd.DataFrame(markers)
+        .add_prefix("marker")
+        .assign(
+            hospital=rng.choice(list("ABCDEF"), n_patients)[patient],
+            patient=patient,
+            date=pd.Timestamp("2023-01-01") + pd.to_timedelta(day, "D"),
+            ill=(typical[:, 0] + rng.normal(0, 1.2, n_patients) > 0).astype(int)[patient],
+        )
     )

@@ -38,14 +38,16 @@ def feature_table(samples: Samples, features: Any = None) -> Any:
     """The columns asked for, or else all but geometry and those that have another role."""
     X = samples.need("X")
     if features is not None:
-        names = [features] if isinstance(features, str) else list(features)
+        names: list[Any] = [features] if isinstance(features, str) else list(features)
         if not isinstance(X, pd.DataFrame) and not any(isinstance(name, str) for name in names):
             return np.asarray(X)[:, names]
         chosen = select(X, names, "features")
         table = without_geometry(chosen)
         if table.shape != chosen.shape:
             geometry = chosen.columns.difference(table.columns)
-            raise ValueError(f"features names the geometry {listing(geometry)}. Use x and y columns.")
+            raise ValueError(
+                f"features names the geometry {listing(geometry)}. Use x and y columns."
+            )
         return table
     if not isinstance(X, pd.DataFrame):
         return X

@@ -7,6 +7,7 @@ from typing import Any
 import geopandas
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from spatialcv._common import Array, joint_codes, listing, refuse_rows
@@ -51,6 +52,8 @@ class Samples:
         cls, X: Any, y: Any = None, *, crs: Any = None, units: Any = None, **given: Any
     ) -> "Samples":
         """Read ``y`` and the ``METADATA`` in ``given``, each as values or as column names."""
+        if unknown := given.keys() - set(METADATA):
+            raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}")
         given = {name: value for name, value in given.items() if value is not None}
         n = _count_rows(X, given)
         columns = {name: names for name, value in given.items() if (names := _names(value, X))}
@@ -131,6 +134,8 @@ def length(value: Any) -> int:
 
 
 def take_rows(value: Any, rows: Array) -> Any:
+    if sparse.issparse(value):
+        return value.tocsr()[rows]
     return value.take(rows) if is_pandas(value) else _safe_indexing(value, rows)
 
 
@@ -155,7 +160,9 @@ def select(X: Any, names: list[Any], purpose: str) -> pd.DataFrame:
         )
     chosen = X[names]
     if chosen.shape[1] != len(names):
-        raise ValueError(f"{purpose} names {listing(names)}, which several columns share. Rename them.")
+        raise ValueError(
+            f"{purpose} names {listing(names)}, which several columns share. Rename them."
+        )
     return chosen
 
 
@@ -168,7 +175,11 @@ def _names(value: Any, X: Any) -> list[Any]:
             return list(value) if value[0] in X.columns or len(value) == 2 else []
         if all(isinstance(item, str) for item in value):
             known = isinstance(X, pd.DataFrame) and set(value) <= set(X.columns)
-            return list(value) if known or (len(value) == 2 and X is not None and length(X) != 2) else []
+            return (
+                list(value)
+                if known or (len(value) == 2 and X is not None and length(X) != 2)
+                else []
+            )
     return []
 
 

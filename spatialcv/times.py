@@ -64,7 +64,10 @@ def read_times(starts: pd.Series, ends: pd.Series | None = None) -> Times:
     if pd.api.types.is_numeric_dtype(starts) and pd.api.types.is_numeric_dtype(ends):
         if start.unit != end.unit:  # only one of the two looked like years
             start, end = Times(starts.to_numpy(float)), Times(ends.to_numpy(float))
-    elif (start.unit is None, start.wall is start.ticks) != (end.unit is None, end.wall is end.ticks):
+    elif (start.unit is None, start.wall is start.ticks) != (
+        end.unit is None,
+        end.wall is end.ticks,
+    ):
         raise ValueError(
             "timestamps and end_times must be of one kind: both numbers, both dates with a "
             "time zone, or both dates without."
@@ -87,7 +90,10 @@ def _read(name: str, values: pd.Series) -> Times:
         return _from_index(pd.Index(values))
     if values.dtype.kind in "iuf":
         ticks = values.to_numpy(np.float64 if values.dtype.kind == "f" else np.int64, copy=True)
-        if _PLAIN_YEARS[0] <= ticks.min() <= ticks.max() <= _PLAIN_YEARS[1] and not (ticks % 1).any():
+        if (
+            _PLAIN_YEARS[0] <= ticks.min() <= ticks.max() <= _PLAIN_YEARS[1]
+            and not (ticks % 1).any()
+        ):
             return _from_index(pd.Index((ticks.astype(np.int64) - 1970).astype("M8[Y]")))
         return Times(ticks)
     code, distinct = pd.factorize(values)
@@ -138,13 +144,16 @@ def _parse(iso: pd.Series, original: pd.Series) -> pd.Series:
 
 
 def _as_iso(name: str, text: pd.Series) -> pd.Series:
-    """Respell ISO weeks, and dates whose day and month can be told apart."""
+    """Respell weeks, quarters, and dates whose day and month can be told apart."""
 
     def monday(week: re.Match[str]) -> str:
         return str(datetime.date.fromisocalendar(int(week[1]), int(week[2]), int(week[3] or 1)))
 
     text = text.str.replace(r"^(\d{4})-?W(\d\d)(?:-?([1-7]))?$", monday, regex=True)
     text = text.str.replace(r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$", r"\1", regex=True)
+    text = text.str.replace(
+        r"^(\d{4})[- ]?Q([1-4])$", lambda q: f"{q[1]}-{3 * int(q[2]) - 2:02}", regex=True
+    )
     parts = text.str.extract(_DAY_MONTH_YEAR).dropna()
     if parts.empty:
         return text

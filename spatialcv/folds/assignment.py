@@ -20,7 +20,7 @@ class TooFewUnitsError(ValueError):
 
 def require_units(count: int, n_folds: int, noun: str, cure: str = "") -> None:
     if count < n_folds:
-        cures = [f"lower n_splits to {count}"] * (count > 1) + [cure] * bool(cure)
+        cures = [f"lower n_splits to {count}"] * bool(count > 1) + [cure] * bool(cure)
         raise TooFewUnitsError(
             f"Cannot make {n_folds} folds from {counted(count, noun)}: "
             f"{', or '.join(cures) or 'at least 2 are needed'}."

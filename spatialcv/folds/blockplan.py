@@ -40,8 +40,12 @@ class BlockPlan:
         if length(new_rows):  # Dask asks about an empty frame first
             source = new_rows if coordinates is None else coordinates
             theirs = Samples.read(new_rows, coordinates=source).need("coordinates")
-            block = partition.blocks.locate(self.reference.adopt(theirs).space(partition.blocks.on_ground))
-        fold = np.where(block < 0, -1, partition.fold_of_unit[block] + repeat * self.partitions.n_folds)
+            block = partition.blocks.locate(
+                self.reference.adopt(theirs).space(partition.blocks.on_ground)
+            )
+        fold = np.where(
+            block < 0, -1, partition.fold_of_unit[block] + repeat * self.partitions.n_folds
+        )
         return pd.DataFrame(
             {"block": optional_numbers(block), self.fold_column: optional_numbers(fold)},
             index=Samples(len(block), new_rows).index,

@@ -67,7 +67,7 @@ class Radii(Exclusion):
 class SharedGroups(Exclusion):
     """No training row shares a group with a test row."""
 
-    cure = "use groups that each stay within a few folds, or leave groups out"
+    cure = 'hold out whole groups (GroupKFold, or blocks="groups") if they span the folds'
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         groups = samples.need("groups")

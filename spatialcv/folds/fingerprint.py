@@ -49,12 +49,16 @@ def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> N
     if samples.coordinates is not None:
         ours = samples.coordinates
         if given.get("coordinates") is not None:
-            _check_places(ours, Samples.read(X, coordinates=given["coordinates"]).need("coordinates"))
+            _check_places(
+                ours, Samples.read(X, coordinates=given["coordinates"]).need("coordinates")
+            )
         elif "geometry" in samples.columns and (geometry := geometry_of(X)) is not None:
             _check_places(ours, read_locations(geometry))
     if samples.timestamps is not None and given.get("timestamps") is not None:
         theirs = Samples.read(X, timestamps=given["timestamps"]).timeline
-        old, new = (t.ticks // 1000 if t.unit == "ns" else t.ticks for t in (samples.timeline, theirs))
+        old, new = (
+            t.ticks // 1000 if t.unit == "ns" else t.ticks for t in (samples.timeline, theirs)
+        )
         _refuse(old != new, "timestamps")
     if samples.groups is not None and given.get("groups") is not None:
         groups = Samples.read(X, groups=given["groups"]).need("groups")

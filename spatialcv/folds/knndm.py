@@ -58,10 +58,33 @@ def is_clustered(sites: Space, predicted: Array) -> bool:
     return bool(np.exp(-2 * excess**2 * n * m / (n + m)) < 0.05)
 
 
+def scatter(sites: Space, rows_at: Array, n_folds: int, rng: np.random.RandomState) -> Array:
+    """Random folds of even size, in which a site avoids the folds of its nearest neighbours.
+
+    A purely random fold takes some of a test row's neighbours with it, which the map never does.
+    """
+    distance, neighbours = sites.tree.query(sites.embedded, list(range(2, min(len(sites), 13) + 1)))
+    closeness = (distance[:, :1] / distance.clip(1e-300)) ** 4
+    fold, load = np.full(len(sites), n_folds), np.zeros(n_folds)
+    full = rows_at.sum() / n_folds
+    for site in rng.permutation(len(sites)):
+        crowding = np.bincount(fold[neighbours[site]], closeness[site], n_folds + 1)[:-1]
+        fold[site] = choice = (crowding + 1e-6 * load / full + 1e6 * (load >= full)).argmin()
+        load[choice] += rows_at[site]
+    return fold
+
+
 def search(
-    sites: Space, flat: Array, rows_at: Array, atom: Array, predicted: Array,
-    n_folds: int, max_share: float, count: int, rng: np.random.RandomState,
-) -> list[Candidate]:  # fmt: skip
+    sites: Space,
+    flat: Array,
+    rows_at: Array,
+    atom: Array,
+    predicted: Array,
+    n_folds: int,
+    max_share: float,
+    count: int,
+    rng: np.random.RandomState,
+) -> list[Candidate]:
     """The ``count`` best distinct partitions. ``flat`` holds the sites' positions on a plane."""
     weight = np.bincount(atom, rows_at)
     centre = np.column_stack([np.bincount(atom, rows_at * axis) / weight for axis in flat.T])
@@ -101,7 +124,9 @@ def _clusterings(
 ) -> Iterator[Array]:
     """Clusterings of the atoms from several families, since none wins everywhere."""
     yield np.arange(len(centre))
-    counts = np.unique(np.geomspace(n_folds, max(len(seeds) - 2, n_folds), _SIZES).round().astype(int))
+    counts = np.unique(
+        np.geomspace(n_folds, max(len(seeds) - 2, n_folds), _SIZES).round().astype(int)
+    )
     for linkage in ("ward", "average") if len(seeds) > n_folds else ():
         tree = hierarchy.linkage(seeds, linkage)
         for count in counts:
@@ -151,7 +176,9 @@ class _Probes:
         chosen, weight = np.arange(len(sites)), rows_at
         if len(sites) > _MOST_PROBES:
             picks = thin(int(rows_at.sum()), _MOST_PROBES)
-            chosen, weight = np.unique(rows_at.cumsum().searchsorted(picks, "right"), return_counts=True)
+            chosen, weight = np.unique(
+                rows_at.cumsum().searchsorted(picks, "right"), return_counts=True
+            )
         by_seed = np.argsort(seed, kind="stable")
         starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
         sizes = np.diff(starts, append=len(sites))
@@ -160,7 +187,9 @@ class _Probes:
         for probe in np.argsort(by_seed)[chosen]:
             distance, kept = separations(measured, probe), np.arange(len(sites))
             if len(sites) > len(starts) + _NEAREST_KEPT:
-                least = np.flatnonzero(distance == np.minimum.reduceat(distance, starts).repeat(sizes))
+                least = np.flatnonzero(
+                    distance == np.minimum.reduceat(distance, starts).repeat(sizes)
+                )
                 nearest = np.argpartition(distance, _NEAREST_KEPT)[:_NEAREST_KEPT]
                 kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
             kept = kept[np.argsort(distance[kept], kind="stable")]
@@ -179,7 +208,11 @@ class _Probes:
             other = fold_of_atom.take(self.neighbour_atom[pending, columns]) != own[pending, None]
             if other.size:
                 met = other.any(axis=1)
-                found[pending[met]] = self.distance[pending[met], columns.start + other[met].argmax(axis=1)]
+                found[pending[met]] = self.distance[
+                    pending[met], columns.start + other[met].argmax(axis=1)
+                ]
                 pending = pending[~met]
         order = np.argsort(found)
-        return found[order][self.weight[order].cumsum().searchsorted(_QUANTILES * self.weight.sum())]
+        return found[order][
+            self.weight[order].cumsum().searchsorted(_QUANTILES * self.weight.sum())
+        ]

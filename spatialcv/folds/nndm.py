@@ -33,7 +33,9 @@ def matching_radii(
             break
         tied = np.flatnonzero(current == r)
         at_or_below = settled + len(tied) - np.arange(len(tied))
-        drops = ((at_or_below - 1) / n >= shares[predicted.searchsorted(r, "right")]) & (limit[tied] > r)
+        drops = ((at_or_below - 1) / n >= shares[predicted.searchsorted(r, "right")]) & (
+            limit[tied] > r
+        )
         n_dropping = len(tied) if drops.all() else int(drops.argmin())
         moving, settling = tied[:n_dropping], tied[n_dropping:]
         at[moving] += 1

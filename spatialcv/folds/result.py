@@ -92,9 +92,14 @@ class Folds:
         return train, test
 
     def split(
-        self, X: Any = None, y: Any = None, groups: Any = None, *,
-        coordinates: Any = None, timestamps: Any = None,
-    ) -> Iterator[tuple[Array, Array]]:  # fmt: skip
+        self,
+        X: Any = None,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        coordinates: Any = None,
+        timestamps: Any = None,
+    ) -> Iterator[tuple[Array, Array]]:
         """Iterate over the folds, after checking that X holds the rows they were made for."""
         if groups is not None and self.samples.groups is None:
             warnings.warn("groups is ignored: these folds were made without.", stacklevel=2)
@@ -187,9 +192,14 @@ class Folds:
         return explore(self, outline, rows, basemap)
 
     def to_file(
-        self, path: str | PathLike[str], *, columns: Iterable[str] = (), rows: bool = True,
-        outline: Any = None, basemap: bool = False,
-    ) -> None:  # fmt: skip
+        self,
+        path: str | PathLike[str],
+        *,
+        columns: Iterable[str] = (),
+        rows: bool = True,
+        outline: Any = None,
+        basemap: bool = False,
+    ) -> None:
         """Write the folds, in the format that the extension names.
 
         Args:
@@ -218,7 +228,9 @@ class Folds:
     def __reduce__(self) -> tuple[Any, ...]:
         # The features stay behind: their checksums, index and geometry are all that is used.
         X = geometry_of(self.samples.X) if self.samples.coordinates is None else None
-        samples = replace(self.samples, X=pd.DataFrame(index=self.samples.index) if X is None else X)
+        samples = replace(
+            self.samples, X=pd.DataFrame(index=self.samples.index) if X is None else X
+        )
         fields = (self.plan, self.method, self.parameters, self.splitter, self.column_digests)
         return Folds, (samples, *fields)
 
@@ -227,7 +239,9 @@ def _positions(side: Any, n: int) -> Array:
     rows = np.asarray(side)
     if rows.dtype == bool and rows.shape == (n,):
         return np.flatnonzero(rows)
-    if rows.ndim != 1 or (len(rows) and (rows.dtype.kind not in "iu" or not 0 <= rows.min() <= rows.max() < n)):
+    if rows.ndim != 1 or (
+        len(rows) and (rows.dtype.kind not in "iu" or not 0 <= rows.min() <= rows.max() < n)
+    ):
         raise ValueError(
             f"Each split must be two arrays of row positions from 0 to {n - 1:,}, not index "
             f"labels; got {np.array2string(rows, threshold=6)}."

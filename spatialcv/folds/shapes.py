@@ -13,11 +13,13 @@ from spatialcv.geo.regions import Charted, Voronoi
 from spatialcv.geo.zones import surroundings, zone
 
 
-def buffer_zones(folds: Folds, chosen: Sequence[int], most_sites: int) -> geopandas.GeoDataFrame | None:
+def buffer_zones(
+    folds: Folds, chosen: Sequence[int], most_sites: int
+) -> geopandas.GeoDataFrame | None:
     """The buffer around each chosen fold's held-out places, with the ``tolerance`` of its edge."""
     plan, samples, numbers = spatial_axis(folds.plan), folds.samples, np.array(chosen)
     buffer, radii = plan.find(Buffer), plan.find(Radii)
-    if buffer is None and radii is None:
+    if radii is None and (buffer is None or buffer.size.value == 0):
         return None
     tests, locations = folds.plan.tests, samples.need("coordinates")
     in_space = tests.axes(numbers)[0] if isinstance(tests, Crossed) else numbers
@@ -47,7 +49,8 @@ def refuse_revealing_blocks(folds: Folds) -> None:
         tiling = partition.blocks.tiling
         space = folds.samples.need("coordinates").space(partition.blocks.on_ground).points
         if isinstance(tiling, Charted):
-            tiling, space = tiling.flat, tiling.chart.flatten(space)
+            space = tiling.chart.flatten(space)
+            tiling = tiling.flat
         if isinstance(tiling, Voronoi):
             if tiling.tree.query(space.embedded)[0].min() <= 1e-9 * max(space.sides):
                 raise ValueError(

@@ -8,6 +8,7 @@ from spatialcv._common import Array, refuse_rows
 _MOST_NUMERIC_CLASSES = 20
 MAX_CLASSES = 1000
 _QUANTILES = 5
+_NUMERIC = ("integer", "floating", "mixed-integer-float")
 
 
 def strata(y: Array, *, continuous: bool = False) -> Array:
@@ -17,7 +18,7 @@ def strata(y: Array, *, continuous: bool = False) -> Array:
     if y.size > len(y):
         return _rarest_positive(y)
     codes, values = pd.factorize(y.ravel(), sort=True)
-    numeric = pd.api.types.infer_dtype(values) in ("integer", "floating", "mixed-integer-float")
+    numeric = pd.api.types.infer_dtype(values) in _NUMERIC
     if numeric and (continuous or not _are_classes(values, codes)) and len(values) > _QUANTILES:
         edges = np.quantile(codes, np.arange(1, _QUANTILES) / _QUANTILES, method="lower")
         # When most values tie at the top, the rest must still form a stratum.
@@ -28,6 +29,13 @@ def strata(y: Array, *, continuous: bool = False) -> Array:
             "Merge rare classes, or split without stratifying."
         )
     return codes
+
+
+def has_classes(y: Array) -> bool:
+    """Whether a target looks like labels, for when there is no estimator to ask."""
+    values = pd.unique(y.ravel())
+    kind = pd.api.types.infer_dtype(values)
+    return kind not in _NUMERIC or len(values) <= 2 or (kind == "integer" and len(values) <= 10)
 
 
 def _are_classes(values: Array, codes: Array) -> bool:

@@ -65,7 +65,7 @@ def fold_table(plan: Plan, samples: Samples, distances: bool) -> pd.DataFrame:
 
     times = samples.timeline
     past, spans = temporal_axis(plan).find(PastOnly), temporal_axis(plan).find(Spans)
-    for name, stretch in (("train", past and past.window), ("test", spans)):
+    for name, stretch in (("train", past.window if past else None), ("test", spans)):
         if stretch is not None and samples.timestamps is not None:
             table[f"{name}_start"] = times.shown(stretch.first[when, 0])
             table[f"{name}_end"] = times.shown(stretch.last[when, -1])
@@ -74,7 +74,10 @@ def fold_table(plan: Plan, samples: Samples, distances: bool) -> pd.DataFrame:
 
 def _length_columns(plan: Plan, samples: Samples, distances: bool) -> dict[str, Any]:
     partitions, buffer = block_partitions(plan), spatial_axis(plan).find(Buffer)
-    lengths = {"block_size": partitions and partitions.block_size, "buffer_size": buffer and buffer.size}
+    lengths = {
+        "block_size": partitions and partitions.block_size,
+        "buffer_size": buffer and buffer.size,
+    }
     known = {name: length for name, length in lengths.items() if length}
     if not known and not distances:
         return {}
@@ -131,14 +134,19 @@ def block_table(plan: Plan, samples: Samples) -> geopandas.GeoDataFrame:
         )
         if len(partitions.repeats) > 1:
             table["repeat"] = repeat
-        area, on_ground = partition.blocks.tiling.areas(partition.blocks.keys), partition.blocks.on_ground
+        area, on_ground = (
+            partition.blocks.tiling.areas(partition.blocks.keys),
+            partition.blocks.on_ground,
+        )
         parts = [table]
         if isinstance(plan.tests, Crossed):
             when = plan.tests.time.tests
             parts = [
                 table.assign(
                     fold=table["fold"] * len(when) + turn,
-                    n_rows=np.bincount(partition.unit[when.mask(samples, turn)], minlength=len(table)),
+                    n_rows=np.bincount(
+                        partition.unit[when.mask(samples, turn)], minlength=len(table)
+                    ),
                     space_fold=table["fold"],
                 )
                 for turn in range(len(when))

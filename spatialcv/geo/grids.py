@@ -171,7 +171,9 @@ class Bands(_Lattice):
         """Each band's block width in degrees, and its blocks if it closes into a ring, or 0."""
         sine, e2 = np.sin(np.radians(self._edges)), self.globe.e2
         # The area from the equator per radian of longitude, as a series in the eccentricity.
-        from_equator = self.globe.a**2 * (1 - e2) * (sine + e2 * sine**3 * (2 / 3 + e2 * sine**2 * 0.6))
+        from_equator = (
+            self.globe.a**2 * (1 - e2) * (sine + e2 * sine**3 * (2 / 3 + e2 * sine**2 * 0.6))
+        )
         width = np.degrees(self.size**2 / np.maximum(np.diff(from_equator), 1e-9))
         ring = np.where(self.half_span + width > 180, np.maximum(np.rint(360 / width), 1), 0)
         return np.where(ring, 360 / np.maximum(ring, 1), width), ring

@@ -60,6 +60,14 @@ def resolve_length(name: str, written: Any, locations: Locations) -> Length:
     return Length.ground(amount, locations)
 
 
+def resolve_ground_length(name: str, written: Any, locations: Locations) -> Length:
+    """The same, for a length that will be compared with ground distances."""
+    length = resolve_length(name, written, locations)
+    if not length.on_ground:
+        raise ValueError(f'{name}={written!r} must be a distance on the ground, such as "5 km".')
+    return length
+
+
 def _parse(name: str, written: Any) -> tuple[float, str]:
     amount, unit = math.nan, ""
     if isinstance(written, numbers.Real) and not isinstance(written, bool):

@@ -122,7 +122,7 @@ class Locations:
         assert self.crs is not None
         operation = _horizontal(self.crs).coordinate_operation
         parameters = {p.name: p.value for p in operation.params} if operation else {}
-        west = parameters.get("Longitude of natural origin", 0) - 180
+        west = float(parameters.get("Longitude of natural origin", 0)) - 180
         fine = shapely.segmentize(cut_at_seam(shapes, west), np.sqrt(shapely.area(shapes)) / 16)
         back = _transformer(self.crs).transform
         moved = _moved(fine, lambda lon, lat: back(lon, lat, direction="INVERSE"))
@@ -145,6 +145,8 @@ class Locations:
             else:
                 moved = other.to_series().to_crs(self.crs).to_numpy()
                 other = Locations.from_geometry(moved, self.crs)
+        elif other.crs is None and other.shapes is not None:
+            other = Locations.from_geometry(other.shapes, self.crs)
         elif self.in_degrees:
             _check_degrees(other.x, other.y)
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)

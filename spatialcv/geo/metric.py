@@ -85,7 +85,8 @@ class Globe:
         ends = np.broadcast_arrays(x1, y1, x2, y2)
         if ends[0].size == 1:  # pyproj takes a one-element array for a scalar, with a warning
             return np.full(ends[0].shape, self.geod.inv(*(end.item() for end in ends))[2])
-        return self.geod.inv(*(np.array(end) for end in ends))[2]
+        x1, y1, x2, y2 = map(np.array, ends)
+        return self.geod.inv(x1, y1, x2, y2)[2]
 
     def chord_range(self, distance: Any) -> tuple[Any, Any]:
         """Bounds on the straight line through the Earth between points this far apart."""
@@ -102,7 +103,9 @@ class Globe:
         return self._across * np.arcsin(np.minimum(chord / self._across, 1))
 
     def chord(self, arc: float) -> float:
-        return self._across * np.sin(arc / self._across) if arc < self._across * np.pi / 2 else np.inf
+        return (
+            self._across * np.sin(arc / self._across) if arc < self._across * np.pi / 2 else np.inf
+        )
 
     @property
     def _across(self) -> float:

@@ -5,10 +5,13 @@ import numpy as np
 import shapely
 
 from spatialcv._common import Array
+from spatialcv.geo.chart import Chart
 from spatialcv.geo.longitudes import area_on_globe, cut_at_seam
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.screen import Raster
 from spatialcv.geo.space import Space
+
+_POLAR_LATITUDE = 70  # beyond which cells of longitude and latitude are too lopsided
 
 
 def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry, float]:
@@ -20,6 +23,10 @@ def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry
     if len(sites) <= most_sites:
         return shapely.union_all(surroundings(sites, radius)), 0.002 * radius
     west, south, east, north = sites.bounds
+    if isinstance(sites.metric, Globe) and max(south, -north) > _POLAR_LATITUDE:
+        chart = Chart.around(sites)
+        area, tolerance = zone(chart.flatten(sites), radius + sites.overhang, most_sites)
+        return chart.restore(np.array([area]))[0], tolerance + sites.overhang + 0.02 * radius
     pad_x = pad_y = reach = radius + sites.overhang
     if isinstance(sites.metric, Globe):
         pad_y = np.degrees(reach / sites.metric.radii[0])
@@ -27,7 +34,7 @@ def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry
         pad_x = min(pad_x, max(179.9 - (east - west) / 2, 0))
         south, north, pad_y = max(south - pad_y, -90), min(north + pad_y, 90), 0
     frame = (west - pad_x, south - pad_y, east + pad_x, north + pad_y)
-    raster = Raster.over(frame, sites.metric, reach, 40 * most_sites)
+    raster = Raster.over(frame, sites.metric, reach, 100 * most_sites)
     present = np.zeros(raster.n_rows * raster.n_columns, dtype=np.uint8)
     present[raster.cells(sites)] = 1
     covered = raster.grow(present, reach, surely=False).reshape(raster.n_rows, -1)
@@ -38,7 +45,9 @@ def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry
 def _trace(raster: Raster, covered: Array) -> shapely.Geometry:
     x = raster.west + (np.arange(raster.n_columns + 2) - 0.5) * raster.width
     y = raster.south + (np.arange(raster.n_rows + 2) - 0.5) * raster.height
-    tracer = contourpy.contour_generator(x, y, np.pad(covered, 1), fill_type="ChunkCombinedOffsetOffset")
+    tracer = contourpy.contour_generator(
+        x, y, np.pad(covered, 1), fill_type="ChunkCombinedOffsetOffset"
+    )
     (points,), (rings,), (polygons,) = tracer.filled(0.5, 2)  # type: ignore[misc]
     parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, polygons))
     area = shapely.multipolygons(shapely.simplify(parts, min(raster.width, raster.height) / 100))
@@ -62,8 +71,8 @@ def _on_globe(
         return shape.buffer(0)
 
     def project(points: Array) -> Array:
-        ends = [lon] * len(points), [lat] * len(points), *points.T.tolist()
-        azimuth, _, distance = globe.geod.inv(*ends)
+        x, y = points.T.tolist()
+        azimuth, _, distance = globe.geod.inv([lon] * len(x), [lat] * len(x), x, y)
         return (np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))]) * distance).T
 
     def unproject(ring: shapely.LinearRing) -> tuple[Array, Array]:

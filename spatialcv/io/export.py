@@ -39,9 +39,14 @@ def format_of(path: str | os.PathLike[str]) -> str:
 
 
 def write_folds(
-    folds: Folds, path: str | os.PathLike[str], *, columns: Iterable[str], rows: bool,
-    outline: Any, basemap: bool,
-) -> None:  # fmt: skip
+    folds: Folds,
+    path: str | os.PathLike[str],
+    *,
+    columns: Iterable[str],
+    rows: bool,
+    outline: Any,
+    basemap: bool,
+) -> None:
     suffix, extra = format_of(path), layers.chosen_columns(folds, columns)
     used = {"columns": extra is not None, "outline": outline is not None, "basemap": basemap}
     for option in used:
@@ -66,7 +71,9 @@ def write_folds(
             tables = layers.map_layers(folds, extra, rows, buffers=suffix == ".gpkg")
             record = write_record(folds, rows)
             if suffix == ".gpkg":
-                write_geopackage(draft, Path(path).expanduser().resolve(), tables, record, len(folds))
+                write_geopackage(
+                    draft, Path(path).expanduser().resolve(), tables, record, len(folds)
+                )
             elif suffix == ".geojson":
                 _write_geojson(draft, tables, record)
             else:
@@ -104,7 +111,9 @@ def _write_geojson(path: Path, tables: dict[str, pd.DataFrame], record: str) -> 
         table = table.astype(kinds).to_crs(4326).assign(layer=name)
         parts.append(table.set_geometry(mend(table.geometry.to_numpy()), crs=4326))
     options = {"RFC7946": "YES", "COORDINATE_PRECISION": "9"}
-    pyogrio.write_dataframe(pd.concat(parts, ignore_index=True), path, "folds", layer_options=options)
+    pyogrio.write_dataframe(
+        pd.concat(parts, ignore_index=True), path, "folds", layer_options=options
+    )
     with path.open("rb+") as file:  # the record goes in as the collection's last member
         start = file.seek(-8, os.SEEK_END)
         file.seek(start + file.read().rindex(b"}"))

@@ -35,7 +35,11 @@ def write_geopackage(
     if styles:
         has_styles = "layer_styles" in pyogrio.list_layers(draft)[:, 0]
         pyogrio.write_dataframe(
-            pd.DataFrame(styles), draft, "layer_styles", append=has_styles, layer_options={"FID": "id"}
+            pd.DataFrame(styles),
+            draft,
+            "layer_styles",
+            append=has_styles,
+            layer_options={"FID": "id"},
         )
 
 
@@ -46,11 +50,16 @@ def read_geopackage_record(path: Path) -> str | None:
 
 
 def _write_layer(path: Path, name: str, table: pd.DataFrame) -> str:
-    options = {"FID": free_name("fid", table.columns, "_"), "GEOMETRY_NAME": free_name("geom", table.columns, "_")}
+    options = {
+        "FID": free_name("fid", table.columns, "_"),
+        "GEOMETRY_NAME": free_name("geom", table.columns, "_"),
+    }
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         # Version 1.2 opens without complaint in older QGIS and GDAL too.
-        pyogrio.write_dataframe(table, path, name, dataset_options={"VERSION": "1.2"}, layer_options=options)
+        pyogrio.write_dataframe(
+            table, path, name, dataset_options={"VERSION": "1.2"}, layer_options=options
+        )
     return options["GEOMETRY_NAME"]
 
 
@@ -74,7 +83,9 @@ def _copy_other_layers(existing: Path, draft: Path, wanted: list[str]) -> None:
             copy.commit()
             copy.execute("VACUUM")  # or the dropped rows could still be read from free pages
     except sqlite3.DatabaseError as error:
-        raise ValueError(f"{existing.name} is not a usable GeoPackage ({error}). Write to another file.") from None
+        raise ValueError(
+            f"{existing.name} is not a usable GeoPackage ({error}). Write to another file."
+        ) from None
     if Path(f"{existing}-wal").exists():
         raise ValueError(f"{existing.name} is open in another program. Close it there first.")
 
@@ -86,23 +97,40 @@ def _drop_layer(database: sqlite3.Connection, name: str) -> None:
         index = f"rtree_{name}_{column}".replace('"', '""')
         database.execute(f'DROP TABLE IF EXISTS "{index}"')
     database.execute(f'DROP TABLE IF EXISTS "{name}"')
-    registers = ("extensions", "ogr_contents", "data_columns", "metadata_reference", "geometry_columns", "contents")
+    registers = (
+        "extensions",
+        "ogr_contents",
+        "data_columns",
+        "metadata_reference",
+        "geometry_columns",
+        "contents",
+    )
     for register in registers:
         if f"gpkg_{register}" in tables:
             database.execute(f"DELETE FROM gpkg_{register} WHERE table_name = ?", [name])
     if "layer_styles" in tables:
-        database.execute("DELETE FROM layer_styles WHERE f_table_name = ? AND owner = ?", [name, RECORD_NAME])
+        database.execute(
+            "DELETE FROM layer_styles WHERE f_table_name = ? AND owner = ?", [name, RECORD_NAME]
+        )
 
 
-def _style_row(layer: str, table: geopandas.GeoDataFrame, geometry: str, n_folds: int) -> dict[str, object]:
+def _style_row(
+    layer: str, table: geopandas.GeoDataFrame, geometry: str, n_folds: int
+) -> dict[str, object]:
     kind = table.geom_type.iloc[0]
     symbol = "marker" if "Point" in kind else "line" if "Line" in kind else "fill"
     return {
-        "f_table_catalog": "", "f_table_schema": "", "f_table_name": layer,
-        "f_geometry_column": geometry, "styleName": f"{layer} by fold",
-        "styleQML": _style(symbol, n_folds, _OPACITY.get(layer, 1)), "styleSLD": "",
-        "useAsDefault": True, "description": "Coloured by fold", "owner": RECORD_NAME,
-    }  # fmt: skip
+        "f_table_catalog": "",
+        "f_table_schema": "",
+        "f_table_name": layer,
+        "f_geometry_column": geometry,
+        "styleName": f"{layer} by fold",
+        "styleQML": _style(symbol, n_folds, _OPACITY.get(layer, 1)),
+        "styleSLD": "",
+        "useAsDefault": True,
+        "description": "Coloured by fold",
+        "owner": RECORD_NAME,
+    }
 
 
 def _style(symbol: str, n_folds: int, opacity: float) -> str:
@@ -112,12 +140,18 @@ def _style(symbol: str, n_folds: int, opacity: float) -> str:
     categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
     for fold, colour in enumerate([*fold_colours(n_folds), "#BBBBBB"]):
         value, label = (str(fold), f"Fold {fold}") if fold < n_folds else ("", "Not tested")
-        SubElement(categories, "category", value=value, label=label, symbol=str(fold), render="true")
+        SubElement(
+            categories, "category", value=value, label=label, symbol=str(fold), render="true"
+        )
         drawing = SubElement(symbols, "symbol", name=str(fold), type=symbol, alpha=str(opacity))
         stroke = SubElement(drawing, "layer", {"class": f"Simple{symbol.title()}", "enabled": "1"})
         rgba = ",".join(str(round(255 * channel)) for channel in (*to_rgb(colour), 1))
         options = SubElement(stroke, "Option", type="Map")
-        for name, setting in {"color": rgba, "line_color": rgba, "outline_color": "255,255,255,255"}.items():
+        for name, setting in {
+            "color": rgba,
+            "line_color": rgba,
+            "outline_color": "255,255,255,255",
+        }.items():
             if symbol == "line" or name != "line_color":
                 SubElement(options, "Option", name=name, value=setting, type="QString")
     return tostring(root, encoding="unicode")

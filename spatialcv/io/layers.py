@@ -24,7 +24,9 @@ def chosen_columns(folds: Folds, columns: Iterable[str]) -> pd.DataFrame | None:
         raise ValueError("columns= needs folds that were just made from a DataFrame.")
     chosen = select(folds.samples.X, names, "columns")
     shapes = chosen.columns.difference(without_geometry(chosen).columns)
-    return pd.DataFrame(chosen).assign(**{name: geopandas.GeoSeries(chosen[name]).to_wkt() for name in shapes})
+    return pd.DataFrame(chosen).assign(
+        **{name: geopandas.GeoSeries(chosen[name]).to_wkt() for name in shapes}
+    )
 
 
 def free_name(name: str, taken: Iterable[str], suffix: str) -> str:
@@ -41,7 +43,11 @@ def row_layer(folds: Folds, extra: pd.DataFrame | None, geometry: bool = True) -
         ours = [*table.columns, "geometry", "layer", "n_rows", "repeat", "space_fold"]
         table[free_name(str(name), ours, "_input")] = _storable(values).array
     locations = folds.samples.located().coordinates if geometry else None
-    return table if locations is None else geopandas.GeoDataFrame(table, geometry=locations.to_series())
+    return (
+        table
+        if locations is None
+        else geopandas.GeoDataFrame(table, geometry=locations.to_series())
+    )
 
 
 def _storable(values: pd.Series) -> pd.Series:
@@ -59,7 +65,9 @@ def iso_text(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-def map_layers(folds: Folds, extra: pd.DataFrame | None, rows: bool, buffers: bool) -> dict[str, pd.DataFrame]:
+def map_layers(
+    folds: Folds, extra: pd.DataFrame | None, rows: bool, buffers: bool
+) -> dict[str, pd.DataFrame]:
     """The layers there are, bottom first. Without blocks or rows, the counts by fold."""
     layers: dict[str, pd.DataFrame] = {}
     if block_partitions(folds.plan) is not None:

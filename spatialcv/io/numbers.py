@@ -28,7 +28,9 @@ def convert_numbers(
 ) -> pd.DataFrame:
     """Turn the columns of numbers into numbers. Identifiers such as 00123 stay text."""
     present = {name: column[~column.isin(_MISSING)] for name, column in table.items()}
-    readings = {name: _readings(text.head(_SAMPLE)) and _readings(text) for name, text in present.items()}
+    readings = {
+        name: _readings(text.head(_SAMPLE)) and _readings(text) for name, text in present.items()
+    }
     certain = {mark for marks in readings.values() if len(marks) == 1 for mark in marks}
     usual = decimal or (next(iter(certain)) if len(certain) == 1 else None)
     columns = {}

@@ -33,12 +33,20 @@ class UnknownUnitsError(ValueError):
 
 
 def read_samples(
-    path: str | os.PathLike[str], *, layer: str | None = None, x: str | None = None,
-    y: str | None = None, wkt: str | None = None, crs: Any = None, units: str | None = None,
-    sep: str | None = None, decimal: str | None = None, skip_rows: int | None = None,
+    path: str | os.PathLike[str],
+    *,
+    layer: str | None = None,
+    x: str | None = None,
+    y: str | None = None,
+    wkt: str | None = None,
+    crs: Any = None,
+    units: str | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int | None = None,
     encoding: str | None = None,
-) -> pd.DataFrame:  # fmt: skip
-    """Read a GeoPackage, Shapefile (zipped too), GeoJSON, FlatGeobuf, GeoParquet, CSV or Excel file.
+) -> pd.DataFrame:
+    """Read GeoPackage, Shapefile (zipped too), GeoJSON, FlatGeobuf, GeoParquet, CSV or Excel.
 
     Args:
         path: The file.
@@ -57,7 +65,9 @@ def read_samples(
         A GeoDataFrame with every row of the file, or a DataFrame if it has no locations.
     """
     file = existing_file(path)
-    table = read_table(file, layer=layer, sep=sep, decimal=decimal, skip_rows=skip_rows, encoding=encoding)
+    table = read_table(
+        file, layer=layer, sep=sep, decimal=decimal, skip_rows=skip_rows, encoding=encoding
+    )
     return locate(table, file.name, x=x, y=y, wkt=wkt, crs=crs, units=units)
 
 
@@ -74,12 +84,14 @@ def explaining(file: Path) -> Iterator[None]:
         yield
     except (pyogrio.errors.DataSourceError, zipfile.BadZipFile, json.JSONDecodeError) as error:
         cause = str(error).split(";")[0].replace(str(file), file.name)
-        raise ValueError(f"Cannot read {file.name}: {cause}. Check that it is whole and rightly named.") from None
+        raise ValueError(
+            f"Cannot read {file.name}: {cause}. Check that it is whole and rightly named."
+        ) from None
 
 
 def read_table(file: Path, **options: Any) -> pd.DataFrame:
     suffix = file.suffix.lower()
-    readers = {
+    readers: dict[tuple[str, ...], tuple[Any, ...]] = {
         _DELIMITED: (read_delimited, "sep", "decimal", "skip_rows", "encoding"),
         _EXCEL: (read_excel, "layer", "decimal", "skip_rows"),
         _PARQUET: (_read_parquet,),
@@ -87,10 +99,12 @@ def read_table(file: Path, **options: Any) -> pd.DataFrame:
     }
     for suffixes, (reader, *takes) in readers.items():
         if suffix in suffixes:
-            if unused := [name for name in options if options[name] is not None and name not in takes]:
+            if unused := [
+                name for name in options if options[name] is not None and name not in takes
+            ]:
                 raise ValueError(f"{unused[0]} does not apply to a {suffix} file. Leave it out.")
             with explaining(file):
-                return reader(file, *(options.get(name) for name in takes))  # type: ignore[operator]
+                return reader(file, *(options.get(name) for name in takes))
     known = ", ".join(suffix for suffixes in readers for suffix in suffixes)
     raise ValueError(f"Cannot read {file.name}. Save it as one of {known}.")
 
@@ -105,9 +119,13 @@ def _read_vector(file: Path, layer: str | None, encoding: str | None) -> pd.Data
     source = str(file)
     if file.suffix.lower() == ".zip":  # zipping a folder puts the layers below the top level
         with zipfile.ZipFile(file) as archive:
-            inside = [n for n in archive.namelist() if n.lower().endswith(_VECTOR) and "__MACOSX" not in n]
+            inside = [
+                n for n in archive.namelist() if n.lower().endswith(_VECTOR) and "__MACOSX" not in n
+            ]
         stems = [Path(name).stem for name in inside]
-        member = inside[0] if len(inside) == 1 else inside[stems.index(choose_layer(file, stems, layer))]
+        member = (
+            inside[0] if len(inside) == 1 else inside[stems.index(choose_layer(file, stems, layer))]
+        )
         source = f"/vsizip/{file.resolve()}/{member}"
     layers = pyogrio.list_layers(source)
     with_geometry = [name for name, kind in layers if kind is not None]
@@ -121,21 +139,31 @@ def find_column(table: pd.DataFrame, name: str, purpose: str) -> Any:
     if name in table.columns:
         return name
     if (found := _named(table, (name.strip().lower(),))) is None:
-        raise ValueError(f"{purpose} names {name!r}, but the columns are {listing(table.columns, 40)}.")
+        raise ValueError(
+            f"{purpose} names {name!r}, but the columns are {listing(table.columns, 40)}."
+        )
     return found
 
 
 def _named(table: pd.DataFrame, names: tuple[str, ...]) -> Any:
     found = [c for c in table.columns if str(c).strip().lower().removesuffix(".1") in names]
     if len(found) > 1:
-        raise ValueError(f"The columns {listing(found)} could each be meant. Name one exactly, as x, y or wkt.")
+        raise ValueError(
+            f"The columns {listing(found)} could each be meant. Name one exactly, as x, y or wkt."
+        )
     return found[0] if found else None
 
 
 def locate(
-    table: pd.DataFrame, source: str, *, x: str | None, y: str | None, wkt: str | None,
-    crs: Any, units: str | None,
-) -> pd.DataFrame:  # fmt: skip
+    table: pd.DataFrame,
+    source: str,
+    *,
+    x: str | None,
+    y: str | None,
+    wkt: str | None,
+    crs: Any,
+    units: str | None,
+) -> pd.DataFrame:
     """Give the table its geometry and CRS. Its index holds line numbers, for error messages."""
     if table.empty:
         raise ValueError(f"{source} holds no rows.")
@@ -151,7 +179,10 @@ def locate(
     columns = _location_columns(table, x, y, wkt)
     if not columns:
         if crs or units:
-            raise ValueError(f"{source} has no column named like lon and lat, only {listing(table.columns, 40)}. Give x and y.")
+            raise ValueError(
+                f"{source} has no column named like lon and lat, only "
+                f"{listing(table.columns, 40)}. Give x and y."
+            )
         return table.reset_index(drop=True)
     names = [str(column).strip().lower() for column in columns]
     if names[0] in LATITUDE_NAMES:
@@ -166,12 +197,16 @@ def locate(
     geometry = _geometry(table[columns], source)
     table = table.drop(columns=columns if len(columns) == 1 else [])
     table = table.rename(columns={"geometry": "geometry_input"}).reset_index(drop=True)
-    located = geopandas.GeoDataFrame(table, geometry=geometry, crs=parse_crs(crs or _local_crs(units)))
+    located = geopandas.GeoDataFrame(
+        table, geometry=geometry, crs=parse_crs(crs or _local_crs(units))
+    )
     read_locations(located, None, units)
     return located
 
 
-def _location_columns(table: pd.DataFrame, x: str | None, y: str | None, wkt: str | None) -> list[Any]:
+def _location_columns(
+    table: pd.DataFrame, x: str | None, y: str | None, wkt: str | None
+) -> list[Any]:
     if x and y:
         return [find_column(table, x, "x"), find_column(table, y, "y")]
     if wkt:
@@ -185,14 +220,14 @@ def _location_columns(table: pd.DataFrame, x: str | None, y: str | None, wkt: st
 def _geometry(columns: pd.DataFrame, source: str) -> Any:
     is_wkt = columns.shape[1] == 1
     if is_wkt:
-        parsed = columns.apply(lambda text: shapely.from_wkt(text.fillna("").astype(str).to_numpy(), "ignore"))
+        parsed = columns.apply(lambda text: shapely.from_wkt(text.map(str).to_numpy(), "ignore"))
     else:
         parsed = columns.apply(pd.to_numeric, errors="coerce")
     if parsed.isna().any(axis=None):
         name = parsed.isna().any().idxmax()
         unread = columns[name][parsed[name].isna()]
         # One bad cell keeps a whole column of decimal commas as text; name that cell.
-        culprits = ~looks_numeric(unread.fillna("").astype(str))
+        culprits = ~looks_numeric(unread.map(str))
         unread = unread[culprits] if culprits.any() else unread
         value = "is empty" if pd.isna(unread.iloc[0]) else f"holds {str(unread.iloc[0])[:40]!r}"
         raise ValueError(
@@ -206,4 +241,6 @@ def _geometry(columns: pd.DataFrame, source: str) -> Any:
 def _local_crs(units: str | None) -> pyproj.CRS:
     """A CRS that is nowhere on Earth, and only carries the unit."""
     metres = metres_per_unit(None, units)
-    return pyproj.CRS(f'LOCAL_CS["Local coordinates ({units})",UNIT["{units}",{metres}],AXIS["x",EAST],AXIS["y",NORTH]]')
+    return pyproj.CRS(
+        f'LOCAL_CS["Local ({units})",UNIT["{units}",{metres}],AXIS["x",EAST],AXIS["y",NORTH]]'
+    )

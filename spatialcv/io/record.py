@@ -52,7 +52,9 @@ def write_record(folds: Folds, rows: bool) -> str:
             # Search every buffer now, so that reopening reads the answer and repeats no arithmetic.
             space.sizes(folds.samples)
         samples = dataclasses.replace(folds.samples.located(), X=None, y=None, aside=())
-        content = dataclasses.replace(folds, samples=samples, splitter=None, digests=folds.column_digests)
+        content = dataclasses.replace(
+            folds, samples=samples, splitter=None, digests=folds.column_digests
+        )
     record = {
         "format_version": FORMAT_VERSION,
         "written_by": f"spatialcv {spatialcv.__version__}",
@@ -69,7 +71,9 @@ def read_record(text: str, source: str) -> Any:
         if record["format_version"] <= FORMAT_VERSION:
             return _decode(record["content"])
     except (ValueError, KeyError, TypeError, zlib.error, shapely.errors.ShapelyError) as error:
-        raise ValueError(f"The record of the folds in {source} is damaged. Export them again.") from error
+        raise ValueError(
+            f"The record of the folds in {source} is damaged. Export them again."
+        ) from error
     raise ValueError(
         f"{source} has format version {record['format_version']}, and this spatialcv reads up "
         f"to {FORMAT_VERSION}. Upgrade spatialcv."
@@ -79,7 +83,9 @@ def read_record(text: str, source: str) -> Any:
 def _encode(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         if type(value) not in _TYPES.values():
-            raise ValueError(f"Folds with a custom {type(value).__name__} can be saved only as .csv.")
+            raise ValueError(
+                f"Folds with a custom {type(value).__name__} can be saved only as .csv."
+            )
         fields = {f.name: _encode(getattr(value, f.name)) for f in dataclasses.fields(value)}
         return {"type": type(value).__name__, **fields}
     if isinstance(value, np.ndarray):

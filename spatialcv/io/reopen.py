@@ -53,7 +53,11 @@ def _parquet_record(file: Path) -> str:
     return b"".join(metadata[key] for key in keys).decode()
 
 
-_RECORD_READERS = {".gpkg": read_geopackage_record, ".geojson": _geojson_record, ".parquet": _parquet_record}
+_RECORD_READERS = {
+    ".gpkg": read_geopackage_record,
+    ".geojson": _geojson_record,
+    ".parquet": _parquet_record,
+}
 
 
 def _from_roles(table: pd.DataFrame, name: str) -> Folds:
@@ -65,6 +69,10 @@ def _from_roles(table: pd.DataFrame, name: str) -> Folds:
             "written for up to 100 folds. Save such folds as .gpkg."
         )
     roles = roles.iloc[table["row"].argsort()].apply(lambda column: column.str.lower())
-    refuse_rows(~roles.isin(ROLES).all(axis=1).to_numpy(), f"A role in {name} is not one of {ROLES}", "Correct it.")
+    refuse_rows(
+        ~roles.isin(ROLES).all(axis=1).to_numpy(),
+        f"A role in {name} is not one of {ROLES}",
+        "Correct it.",
+    )
     splits = [(role == "train", role == "test") for _, role in roles.items()]
     return Folds.from_splits(splits, Samples(len(table)))

@@ -16,9 +16,12 @@ _LINES_INSPECTED = 200
 
 
 def read_delimited(
-    path: Path, sep: str | None = None, decimal: str | None = None, skip_rows: int | None = None,
+    path: Path,
+    sep: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int | None = None,
     encoding: str | None = None,
-) -> pd.DataFrame:  # fmt: skip
+) -> pd.DataFrame:
     """The table, indexed by its line numbers."""
     try:
         text = path.read_text(encoding or "utf-8-sig")
@@ -27,26 +30,47 @@ def read_delimited(
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
             "encoding, such as encoding='cp1252' or 'utf-16'."
         ) from None
-    head = [line[:50_000] for line in itertools.islice(io.StringIO(text), _LINES_INSPECTED + (skip_rows or 0))]
-    sep = {"tab": "\t", "\\t": "\t"}.get(sep or "", sep) or max(_SEPARATORS, key=lambda s: _regularity(head, s))
+    head = [
+        line[:50_000]
+        for line in itertools.islice(io.StringIO(text), _LINES_INSPECTED + (skip_rows or 0))
+    ]
+    sep = {"tab": "\t", "\\t": "\t"}.get(sep or "", sep) or max(
+        _SEPARATORS, key=lambda s: _regularity(head, s)
+    )
     if len(sep) != 1:
         raise ValueError(f"sep must be one character, or 'tab'; got {sep!r}.")
     width = max(map(len, csv.reader(head, delimiter=sep, skipinitialspace=True)), default=0)
     try:
         cells = pd.read_csv(
-            io.StringIO(text), sep=sep, header=None, names=range(max(width, 1)), dtype=str,
-            na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-        )  # fmt: skip
+            io.StringIO(text),
+            sep=sep,
+            header=None,
+            names=range(max(width, 1)),
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
     except pd.errors.ParserError as error:
         cause = str(error).split("error: ")[-1].strip()
-        raise ValueError(f"{path.name} is not a regular table: {cause}. Check its quotes and sep.") from None
+        raise ValueError(
+            f"{path.name} is not a regular table: {cause}. Check its quotes and sep."
+        ) from None
     return _tidy(cells, path.name, decimal, skip_rows, default_decimal="." if sep == "," else None)
 
 
-def read_excel(path: Path, sheet: str | None, decimal: str | None, skip_rows: int | None) -> pd.DataFrame:
+def read_excel(
+    path: Path, sheet: str | None, decimal: str | None, skip_rows: int | None
+) -> pd.DataFrame:
     with pd.ExcelFile(path, engine="openpyxl") as book:
-        names = [name for name in book.sheet_names if not book.parse(name, header=None, nrows=_LINES_INSPECTED).empty]
-        cells = book.parse(choose_layer(path, names, sheet), header=None, dtype=object, na_filter=False)
+        names = [
+            name
+            for name in book.sheet_names
+            if not pd.read_excel(book, name, header=None, nrows=_LINES_INSPECTED).empty
+        ]
+        cells = pd.read_excel(
+            book, choose_layer(path, names, sheet), header=None, dtype=object, na_filter=False
+        )
     return _tidy(cells.map(str), path.name, decimal, skip_rows, default_decimal=".")
 
 
@@ -67,7 +91,11 @@ def _regularity(lines: list[str], sep: str) -> tuple[int, int]:
 
 
 def _tidy(
-    cells: pd.DataFrame, name: str, decimal: str | None, skip_rows: int | None, default_decimal: str | None
+    cells: pd.DataFrame,
+    name: str,
+    decimal: str | None,
+    skip_rows: int | None,
+    default_decimal: str | None,
 ) -> pd.DataFrame:
     check_choice("decimal", decimal, (None, ".", ","))
     cells = cells.set_axis(range(1, len(cells) + 1)).iloc[skip_rows or 0 :]
@@ -85,12 +113,15 @@ def _tidy(
     stray = (table.loc[:, header.index > header.index[header != ""].max()] != "").any(axis=1)
     if stray.any():
         raise ValueError(
-            f"Line {stray.idxmax()} of {name} has more cells than the header on line {header.name}. "
+            f"Line {stray.idxmax()} of {name} has more cells than the header on line "
+            f"{header.name}. "
             "Quote values that hold the separator, name every column, or give sep or skip_rows."
         )
     names = pd.Series([title or f"column_{place + 1}" for place, title in header.items()])
     again = names.groupby(names).cumcount()
-    table = table.set_axis(names.where(again == 0, names + "." + again.astype(str)).tolist(), axis=1)
+    table = table.set_axis(
+        names.where(again == 0, names + "." + again.astype(str)).tolist(), axis=1
+    )
     return convert_numbers(table, name, decimal, default_decimal)
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
-import pyproj
 from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils.metadata_routing import UNUSED
@@ -20,7 +19,6 @@ from spatialcv.folds.exclusions import SharedGroups
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.samples import METADATA, Samples, geometry_of
-
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -49,9 +47,16 @@ class Splitter(BaseCrossValidator, BaseEstimator):
         """Choose the test sets and the exclusions."""
 
     def make_folds(
-        self, X: Any, y: Any = None, groups: Any = None, *, coordinates: Any = None,
-        timestamps: Any = None, end_times: Any = None, hierarchy: Any = None,
-    ) -> Folds:  # fmt: skip
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        coordinates: Any = None,
+        timestamps: Any = None,
+        end_times: Any = None,
+        hierarchy: Any = None,
+    ) -> Folds:
         """Split the rows, and return the result for scoring, mapping and saving.
 
         Args:
@@ -72,24 +77,39 @@ class Splitter(BaseCrossValidator, BaseEstimator):
         return self.folds_for(self.read(X, y if "y" in self.inputs() else None, given))
 
     def split(
-        self, X: Any, y: Any = None, groups: Any = None, *, coordinates: Any = None,
-        timestamps: Any = None, end_times: Any = None, hierarchy: Any = None,
-    ) -> Iterator[tuple[Array, Array]]:  # fmt: skip
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        coordinates: Any = None,
+        timestamps: Any = None,
+        end_times: Any = None,
+        hierarchy: Any = None,
+    ) -> Iterator[tuple[Array, Array]]:
         """Yield ``(train, test)`` row positions. The arguments are those of ``make_folds``."""
         return iter(
             self.make_folds(
-                X, y, groups,
-                coordinates=coordinates, timestamps=timestamps,
-                end_times=end_times, hierarchy=hierarchy,
+                X,
+                y,
+                groups,
+                coordinates=coordinates,
+                timestamps=timestamps,
+                end_times=end_times,
+                hierarchy=hierarchy,
             )
-        )  # fmt: skip
+        )
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **metadata: Any) -> int:
+    def get_n_splits(
+        self, X: Any = None, y: Any = None, groups: Any = None, **metadata: Any
+    ) -> int:
         """The number of folds. The arguments are those of ``make_folds``."""
         if unknown := metadata.keys() - set(METADATA):
             raise TypeError(f"get_n_splits() got an unexpected keyword argument {min(unknown)!r}")
         count = self.fixed_count()
-        if count is None and all(v is None for v in (X, groups, *metadata.values(), *self.held().values())):
+        if count is None and all(
+            v is None for v in (X, groups, *metadata.values(), *self.held().values())
+        ):
             raise ValueError(f"The folds of {type(self).__name__} depend on the rows. Pass X.")
         return count or len(self.make_folds(X, y, groups, **metadata))
 
@@ -121,6 +141,8 @@ class Splitter(BaseCrossValidator, BaseEstimator):
 
     def folds_for(self, samples: Samples) -> Folds:
         """Split samples that have been read already. What it has no use for is left alone."""
+        unused: dict[str, Any] = dict.fromkeys({"y", *METADATA} - self.inputs() - {"end_times"})
+        samples = replace(samples, **unused)
         plan = self.full_plan(samples)
         return Folds(samples, plan, type(self).__name__, self.settings(), clone(self)).checked()
 
@@ -140,7 +162,9 @@ class Splitter(BaseCrossValidator, BaseEstimator):
     def __sklearn_clone__(self) -> "Splitter":
         # Parameters are never changed, so large coordinate arrays need no copy.
         params = self.get_params(deep=False)
-        twin = type(self)(**{k: clone(v) if isinstance(v, Splitter) else v for k, v in params.items()})
+        twin = type(self)(
+            **{k: clone(v) if isinstance(v, Splitter) else v for k, v in params.items()}
+        )
         if hasattr(self, "_metadata_request"):
             twin._metadata_request = self._metadata_request
         return twin
@@ -182,6 +206,4 @@ def _plain(value: Any) -> Any:
         return repr(value)
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return str(value)
-    if isinstance(value, pyproj.CRS):
-        return value.name
     return value if _is_plain(value) else f"<{type(value).__name__}>"

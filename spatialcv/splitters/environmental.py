@@ -63,7 +63,11 @@ class EnvironmentalClusterCV(SpatialSplitter):
         values = numeric.to_numpy(float, na_value=np.nan)
         unusable = ~np.isfinite(values)
         columns = listing(numeric.columns[unusable.any(axis=0)])
-        refuse_rows(unusable.any(axis=1), f"{columns} is missing or infinite", "Impute it, or choose other features=.")
+        refuse_rows(
+            unusable.any(axis=1),
+            f"{columns} is missing or infinite",
+            "Impute it, or choose other features=.",
+        )
         spread = values.std(axis=0)
         return values / np.where(spread > 0, spread, 1)
 

@@ -5,7 +5,7 @@ to be in order. With them, an instant is never divided.
 """
 
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -28,14 +28,18 @@ class TemporalSplitter(Splitter):
     _: KW_ONLY
     timestamps: Any = None
 
-    uses = ("timestamps",)
+    uses: ClassVar[tuple[str, ...]] = ("timestamps",)
 
 
 def gap_note(name: str, written: Any) -> dict[str, str]:
-    return {name: f"{written} rows" if isinstance(written, int) else str(written)} if written else {}
+    return (
+        {name: f"{written} rows" if isinstance(written, int) else str(written)} if written else {}
+    )
 
 
-def _forward_plan(line: Timeline, starts: Array, stops: Array, gap: Any, window: Size | None) -> Plan:
+def _forward_plan(
+    line: Timeline, starts: Array, stops: Array, gap: Any, window: Size | None
+) -> Plan:
     """Test from the sorted rows ``starts`` up to ``stops``, and train on what came before."""
     closes = line.gap_before(starts, line.size("gap", gap))
     opens = np.zeros_like(starts)
@@ -79,7 +83,9 @@ class TimeSeriesSplit(TemporalSplitter):
             starts = n + back * size
         else:
             last = line.at(np.full(self.n_splits, n))
-            starts = line.times.ordered.searchsorted(line.move(last, size, back, by_clock=True).tick, "right")
+            starts = line.times.ordered.searchsorted(
+                line.move(last, size, back, by_clock=True).tick, "right"
+            )
         if starts[0] <= 0:
             raise TooFewUnitsError(
                 f"{self.n_splits} test stretches of {size} leave none of the {n:,} rows to train "
@@ -148,7 +154,9 @@ class _Windows(TemporalSplitter):
                 f"{name}={getattr(self, name)!r}, gap={self.gap!r} and forecast_horizon="
                 f"{self.forecast_horizon!r} do not fit in these {n:,} rows. Shorten one of them."
             )
-        return _forward_plan(line, starts[usable], stops[usable], self.gap, training if rolling else None)
+        return _forward_plan(
+            line, starts[usable], stops[usable], self.gap, training if rolling else None
+        )
 
     @staticmethod
     def _origins(line: Timeline, first: Marks, step: Size) -> Marks:

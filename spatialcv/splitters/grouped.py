@@ -123,7 +123,8 @@ class HierarchicalGroupKFold(Splitter):
         levels = samples.need("hierarchy", self)
         if self.hierarchy_level not in levels:
             raise ValueError(
-                f"hierarchy_level={self.hierarchy_level!r} is not among the levels {listing(levels)}."
+                f"hierarchy_level={self.hierarchy_level!r} is not among the levels "
+                f"{listing(levels)}."
             )
         by_level = GroupKFold(self.n_splits, self.shuffle, self.random_state)
         return by_level.plan(Samples(samples.n, groups=levels[self.hierarchy_level]))

@@ -55,10 +55,16 @@ def spatial_train_test_split(
     X, y = arrays[0], arrays[1] if len(arrays) > 1 else None
     flag = stratify is None or isinstance(stratify, bool)
     holdout = _Holdout(
-        test_size=test_size, buffer_size=buffer_size, block_size=block_size,
-        block_shape=block_shape, blocks=blocks, stratify=bool(stratify) if flag else True,
-        crs=crs, units=units, random_state=random_state,
-    )  # fmt: skip
+        test_size=test_size,
+        buffer_size=buffer_size,
+        block_size=block_size,
+        block_shape=block_shape,
+        blocks=blocks,
+        stratify=bool(stratify) if flag else True,
+        crs=crs,
+        units=units,
+        random_state=random_state,
+    )
     folds = holdout.make_folds(X, y if flag else stratify, groups, coordinates=coordinates)
     checked = [per_row(f"Array {i}", a, X, folds.samples.n) for i, a in enumerate(arrays)]
     return [take_rows(array, rows) for array in checked for rows in folds[0]]
@@ -78,13 +84,17 @@ class _Holdout(SpatialBlockCV):
                 "test_size must be a share between 0 and 1, or a number of rows under "
                 f"{samples.n:,}; got {self.test_size!r}."
             )
+        if isinstance(self.blocks, str):
+            raise ValueError(f"blocks must be polygons for a holdout; got {self.blocks!r}.")
         buffer = None if self.buffer_size is None else self.length("buffer_size", samples)
         tests = self._block_plan(samples, buffer).tests
         assert isinstance(tests, Partitions)
         return Plan(replace(tests, n_folds=1), (Buffer(buffer),) if buffer else ())
 
     def _share(self, n: int) -> float:
-        return self.test_size / n if isinstance(self.test_size, numbers.Integral) else self.test_size
+        return (
+            self.test_size / n if isinstance(self.test_size, numbers.Integral) else self.test_size
+        )
 
     def _parts(self, samples: Samples) -> int:
         return int(np.clip(round(1 / self._share(samples.n)), 4, 20))

@@ -14,6 +14,7 @@ from spatialcv.folds.nndm import matching_radii
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import EachRow, Partition, Partitions
 from spatialcv.geo.blocks import Blocks, flatten
+from spatialcv.geo.lengths import resolve_ground_length
 from spatialcv.geo.proximity import nearest
 from spatialcv.geo.regions import Voronoi
 from spatialcv.geo.space import Space
@@ -22,6 +23,7 @@ from spatialcv.splitters.base import splitter
 from spatialcv.splitters.spatial import SpatialSplitter
 
 MAX_NNDM_ROWS = 30_000
+_MOST_SCATTERED = 200_000
 
 
 @splitter
@@ -58,15 +60,14 @@ class NNDM(MatchingSplitter):
         if not 0 <= self.min_train < 1:
             raise ValueError(f"min_train must be a share from 0 up to 1; got {self.min_train!r}.")
         if samples.n > MAX_NNDM_ROWS:
-            raise ValueError(f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {samples.n:,}. Use KNNDM.")
+            raise ValueError(
+                f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {samples.n:,}. Use KNNDM."
+            )
         require_units(samples.n, 2, "row")
         rows, targets = self.spaces(samples)
         phi = np.inf
         if self.phi not in (None, "max"):
-            length = self.length("phi", samples)
-            if not length.on_ground:
-                raise ValueError(f'phi={self.phi!r} must be a ground distance here, such as "5 km".')
-            phi = length.value
+            phi = resolve_ground_length("phi", self.phi, samples.need("coordinates")).value
         if rows.shapes is None:  # in chords, as `separations` has them
             predicted = rows.collapsed[0].tree.query(targets.embedded)[0]
             phi = rows.metric.chord(phi)
@@ -89,6 +90,8 @@ class KNNDM(MatchingSplitter):
         prediction_area: Points, polygons or the path of a raster file.
         max_fold_share: The largest share of the rows that one fold may test.
         n_repeats: Use this many of the best partitions, which steadies the score.
+        distance_scale: Aim for this multiple of the prediction distances. Each fold trains on
+            fewer rows than the final model, so an exact match errs on the pessimistic side.
         random_state: The seed.
     """
 
@@ -96,23 +99,34 @@ class KNNDM(MatchingSplitter):
     _: KW_ONLY
     max_fold_share: float = 0.5
     n_repeats: int = 1
+    distance_scale: float = 1.0
     random_state: Seed = 0
 
     def plan(self, samples: Samples) -> Plan:
         k, share = self.n_splits, self.max_fold_share
         if not 1 / k <= share <= 1:
             raise ValueError(f"max_fold_share must be from 1/n_splits to 1; got {share!r}.")
+        if not self.distance_scale > 0:
+            raise ValueError(f"distance_scale must be above 0; got {self.distance_scale!r}.")
         rows, targets = self.spaces(samples)
         sites, site = rows.sites
         require_units(len(sites), k, "distinct location")
         atom = knndm.atoms_of_sites(site, samples.groups, k, share)
         predicted, rng = nearest(targets, sites), random_stream(self.random_state)
         if not knndm.is_clustered(sites, predicted):
-            return self._at_random(atom[site], rng)
+            return self._at_random(sites, site, atom, rng)
 
         flat, lay_on = flatten(sites)
         found = knndm.search(
-            sites, flat.embedded, np.bincount(site), atom, predicted, k, share, self.n_repeats, rng
+            sites,
+            flat.embedded,
+            np.bincount(site),
+            atom,
+            predicted * self.distance_scale,
+            k,
+            share,
+            self.n_repeats,
+            rng,
         )
         if not found:
             raise ValueError(
@@ -127,10 +141,19 @@ class KNNDM(MatchingSplitter):
             blocks = Blocks(tiling, np.arange(len(best.fold_of_cluster)), on_ground=True)
             repeats.append(Partition(cluster[site], best.fold_of_cluster, blocks))
         w = samples.need("coordinates").describe(float(np.mean([best.w for best in found])))
-        return Plan(Partitions(tuple(repeats), k, "block"), notes={"distance mismatch W": f"about {w}"})
+        return Plan(
+            Partitions(tuple(repeats), k, "block"), notes={"distance mismatch W": f"about {w}"}
+        )
 
-    def _at_random(self, unit: Array, rng: np.random.RandomState) -> Plan:
-        k, rows = self.n_splits, np.bincount(unit)
-        repeats = tuple(Partition(unit, balance(rows, k, rng)) for _ in range(self.n_repeats))
+    def _at_random(
+        self, sites: Space, site: Array, atom: Array, rng: np.random.RandomState
+    ) -> Plan:
+        k, unit, repeats = self.n_splits, atom[site], []
+        rows = np.bincount(unit)
+        # Joined sites have no one position, and a large unit leaves no choice of fold.
+        free = len(rows) == len(sites) <= _MOST_SCATTERED and rows.max() * k**2 <= len(unit)
+        for _ in range(self.n_repeats):
+            fold = knndm.scatter(sites, rows, k, rng) if free else balance(rows, k, rng)
+            repeats.append(Partition(unit, fold))
         notes = {"at random": "because the samples already cover the prediction area"}
-        return Plan(Partitions(repeats, k, "location"), notes=notes)
+        return Plan(Partitions(tuple(repeats), k, "location"), notes=notes)

@@ -95,7 +95,9 @@ class CombinatorialPurgedCV(_PurgedBlocks):
 
     def plan(self, samples: Samples) -> Plan:
         if check_count("n_test_splits", self.n_test_splits, 1) >= self.n_splits:
-            raise ValueError(f"n_test_splits must be under n_splits={self.n_splits}; got {self.n_test_splits}.")
+            raise ValueError(
+                f"n_test_splits must be under n_splits={self.n_splits}; got {self.n_test_splits}."
+            )
         if self.fixed_count() > MAX_COMBINATIONS:
             raise ValueError(
                 f"That is {self.fixed_count():,} folds, and the limit is {MAX_COMBINATIONS:,}. "
@@ -127,7 +129,9 @@ class LeavePeriodOut(TemporalSplitter):
                 "LeaveOneGroupOut."
             )
         instants = line.boundaries[:-1]
-        periods = pd.DatetimeIndex(line.times.shown(line.at(instants).tick)).to_period(_PERIODS[self.period])
+        periods = pd.DatetimeIndex(line.times.shown(line.at(instants).tick)).to_period(
+            _PERIODS[self.period]
+        )
         starts = instants[np.unique(np.maximum.accumulate(periods.asi8), return_index=True)[1]]
         require_units(len(starts), 2, self.period, "use a shorter period")
         tests = line.spans(starts, np.r_[starts[1:], samples.n])

@@ -27,8 +27,12 @@ class SpaceTimeCV(Splitter):
     folds_groups = True  # whichever axis reads the groups keeps them apart
 
     def check_parameters(self) -> None:
-        if not isinstance(self.space, Splitter) or isinstance(self.space, TemporalSplitter | SpaceTimeCV):
-            raise ValueError(f"space must be a spatial or grouped spatialcv splitter; got {self.space!r}.")
+        if not isinstance(self.space, Splitter) or isinstance(
+            self.space, TemporalSplitter | SpaceTimeCV
+        ):
+            raise ValueError(
+                f"space must be a spatial or grouped spatialcv splitter; got {self.space!r}."
+            )
         if not isinstance(self.time, TemporalSplitter):
             raise ValueError(f"time must be a temporal spatialcv splitter; got {self.time!r}.")
 

@@ -21,6 +21,7 @@ from spatialcv.geo.regions import Polygons
 from spatialcv.geo.variogram import fit_variogram
 from spatialcv.samples import Samples, geometry_of, read_locations
 from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 
 
 @splitter
@@ -29,6 +30,7 @@ class SpatialSplitter(Splitter):
 
     _: KW_ONLY
     coordinates: Any = None
+    groups: Any = None
     crs: Any = None
     units: str | None = None
 
@@ -62,13 +64,15 @@ class SpatialBlockCV(SpatialSplitter):
         block_size: The side of a square, or the width of a hexagon: ``"20 km"``, ``"10%"``,
             ``"auto"`` or a number. By default, a size that gives each fold about four blocks.
         block_shape: ``"kmeans"`` makes as many clusters as there would be occupied squares.
-        blocks: Your own polygons, such as counties. Every row must lie in one.
+        blocks: Your own polygons, such as counties. Every row must lie in one. Or
+            ``"groups"``, to hold out whole groups wherever they lie.
         assignment: How blocks go to folds: so that folds have equal rows, at random, in
             reading order, or so that blocks with a common edge never share a fold.
         stratify: Also balance the classes of y, or its quintiles if it is continuous.
         n_repeats: Repeat with the grid moved and the blocks dealt afresh.
         random_state: The seed. None draws new folds on each call.
         coordinates: Used when the call gives none; see ``make_folds``.
+        groups: Likewise. Rows that share a group with a test row are excluded.
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
 
@@ -91,11 +95,18 @@ class SpatialBlockCV(SpatialSplitter):
     def check_parameters(self) -> None:
         super().check_parameters()
         check_choice("block_shape", self.block_shape, ("grid", "hexagon", "kmeans"))
-        check_choice("assignment", self.assignment, ("balanced", "random", "systematic", "checkerboard"))
+        check_choice(
+            "assignment", self.assignment, ("balanced", "random", "systematic", "checkerboard")
+        )
         if not isinstance(self.stratify, bool | np.bool_):
             raise ValueError("stratify must be True or False; the target itself goes in as y.")
         if self.stratify and self.assignment != "balanced":
             raise ValueError(f"stratify=True needs assignment='balanced', not {self.assignment!r}.")
+        if isinstance(self.blocks, str):
+            if (self.blocks, self.assignment, self.n_repeats) != ("groups", "balanced", 1):
+                raise ValueError(
+                    'blocks must be polygons, or "groups" with no assignment or repeats.'
+                )
         if self.blocks is not None:
             if self.block_size is not None or self.block_shape != "grid":
                 raise ValueError("blocks= gives the blocks: leave block_size and block_shape out.")
@@ -106,6 +117,10 @@ class SpatialBlockCV(SpatialSplitter):
         return self._block_plan(samples, None)
 
     def _block_plan(self, samples: Samples, buffer: Length | None) -> Plan:
+        if isinstance(self.blocks, str):
+            kind = StratifiedGroupKFold if self.stratify else GroupKFold
+            samples.need("groups", 'blocks="groups"')
+            return kind(self.n_splits, random_state=self.random_state).plan(samples)
         locations = samples.need("coordinates", self)
         classes = strata(samples.need("y", "stratify=True")) if self.stratify else None
         size = None if self.blocks is not None else self._block_size(samples, buffer)
@@ -114,7 +129,11 @@ class SpatialBlockCV(SpatialSplitter):
         for repeat in range(self.n_repeats):
             tiling = self._tiling(locations, size, rng, moved=repeat > 0)
             keys = tiling.keys(locations.space(on_ground))
-            refuse_rows(keys < 0, "The location is outside every block", "Extend blocks= or drop those rows.")
+            refuse_rows(
+                keys < 0,
+                "The location is outside every block",
+                "Extend blocks= or drop those rows.",
+            )
             keys, unit, counts = compact(keys)
             cure = f"use a block_size under {size.label}" if size else "give more blocks"
             require_units(len(keys), self.n_splits, "occupied block", cure)
@@ -205,7 +224,11 @@ def _user_blocks(blocks: Any, locations: Locations) -> Polygons:
     geometry = geometry_of(blocks)
     if geometry is None and isinstance(blocks, list | tuple | np.ndarray):
         geometry = geopandas.GeoSeries(blocks) if shapely.is_geometry(blocks).all() else None
-    if geometry is None or not len(geometry) or (shapely.get_dimensions(geometry.to_numpy()) != 2).any():
+    if (
+        geometry is None
+        or not len(geometry)
+        or (shapely.get_dimensions(geometry.to_numpy()) != 2).any()
+    ):
         raise ValueError("blocks must be polygons: a GeoDataFrame, a GeoSeries or a list of them.")
     areas = locations.adopt(read_locations(geometry)).space(locations.in_degrees).geometry.copy()
     invalid = ~shapely.is_valid(areas)

@@ -9,7 +9,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from spatialcv._common import Array
@@ -48,12 +48,21 @@ def add_orientation(axes: Axes, view: View, bounds: Bounds, locations: Locations
     if view.west is not None and north - south > 30:
         label += f" at {_degrees(round((south + north) / 2), 'SN')}"
     # Below the frame, where it can cover nothing.
+    drop = ScaledTranslation(0, -0.07 if view.west is None else -0.22, axes.figure.dpi_scale_trans)
     bar = AnchoredSizeBar(
-        axes.transData, distance / per_unit, label, "upper left", color=INK, frameon=False,
-        size_vertical=(east - west) / view.aspect(bounds) / 250, fontproperties={"size": 7},
-        bbox_to_anchor=(0, 0), pad=0, borderpad=0,
-        bbox_transform=offset_copy(axes.transAxes, axes.figure, y=-16 if view.west is not None else -5, units="points"),
-    )  # fmt: skip
+        axes.transData,
+        distance / per_unit,
+        label,
+        "upper left",
+        color=INK,
+        frameon=False,
+        size_vertical=(east - west) / view.aspect(bounds) / 250,
+        fontproperties={"size": 7},
+        bbox_to_anchor=(0, 0),
+        bbox_transform=axes.transAxes + drop,
+        pad=0,
+        borderpad=0,
+    )
     axes.add_artist(bar).set_clip_on(False)
 
 
@@ -80,10 +89,24 @@ def draw_rows(axes: Axes, shapes: Array, colours: Any, crowd: int, **style: Any)
     colours = np.broadcast_to(to_rgba_array(colours), (len(shapes), 4))
     zorder = style.get("zorder", 3)
     areas, lines, points = (dimension == d for d in (2, 1, 0))
-    draw_shapes(axes, shapes[areas], facecolors=colours[areas], edgecolors="white", linewidths=0.2, zorder=zorder)
-    draw_shapes(axes, shapes[lines], facecolors="none", edgecolors=colours[lines], linewidths=1, zorder=zorder)
+    draw_shapes(
+        axes,
+        shapes[areas],
+        facecolors=colours[areas],
+        edgecolors="white",
+        linewidths=0.2,
+        zorder=zorder,
+    )
+    draw_shapes(
+        axes,
+        shapes[lines],
+        facecolors="none",
+        edgecolors=colours[lines],
+        linewidths=1,
+        zorder=zorder,
+    )
     if points.any():
         xy, owner = shapely.get_coordinates(shapes[points], return_index=True)
         size = float(np.clip(2500 / crowd, 0.8, 16)) * style.pop("scale", 1)
         look = {"linewidths": 0, "zorder": zorder, "rasterized": crowd > 3000} | style
-        axes.scatter(*xy.T, s=size, c=colours[points][owner], **look)
+        axes.scatter(xy[:, 0], xy[:, 1], s=size, c=colours[points][owner], **look)

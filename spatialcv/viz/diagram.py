@@ -77,4 +77,6 @@ def _bar(slot: Array, edges: Array, roles: Array, line: int) -> pd.DataFrame:
     run, role = np.nonzero(share)
     bottom = line - _BAR / 2 + _BAR * share.cumsum(axis=1)[run, role]
     top = bottom - _BAR * share[run, role]
-    return pd.DataFrame({"role": role, "left": cuts[run], "right": cuts[run + 1], "top": top, "bottom": bottom})
+    return pd.DataFrame(
+        {"role": role, "left": cuts[run], "right": cuts[run + 1], "top": top, "bottom": bottom}
+    )

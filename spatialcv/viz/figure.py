@@ -1,6 +1,7 @@
 """The static figure of a set of folds."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,23 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from spatialcv.folds import tables
+from spatialcv.folds.exclusions import Buffer
 from spatialcv.folds.result import Folds
 from spatialcv.folds.testsets import Crossed, EachRow, Partitions, Spans
 from spatialcv.viz import canvas
 from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.scene import Scene
 from spatialcv.viz.style import (
-    INK, MOST_IN_LEGEND, ORANGE, ROLE_COLOURS, ROLE_LABELS, ZONE_COLOUR, Sheet, fold_colours, tidy,
-)  # fmt: skip
+    INK,
+    MOST_IN_LEGEND,
+    ORANGE,
+    ROLE_COLOURS,
+    ROLE_LABELS,
+    ZONE_COLOUR,
+    Sheet,
+    fold_colours,
+    tidy,
+)
 
 _MOST_PANELS = 11
 _WIDTH = 9.0  # inches
@@ -33,7 +43,8 @@ def is_spatial(folds: Folds) -> bool:
     plan = tables.spatial_axis(folds.plan)
     partitions = plan.find(Partitions)
     by_label = partitions is not None and partitions.noun in ("group", "row")
-    if (by_label and not isinstance(folds.plan.tests, Crossed)) or plan.find(Spans):
+    needs_map = isinstance(folds.plan.tests, Crossed) or plan.find(Buffer) is not None
+    if (by_label and not needs_map) or isinstance(plan.tests, Spans):
         return False
     return folds.samples.located().coordinates is not None
 
@@ -47,7 +58,9 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
         sheet = Sheet(_WIDTH, _diagram_height(diagram) + 0.7, folds.description)
         _draw_diagram(sheet.subplots(), diagram)
         present = diagram.pieces["role"].unique()
-        _legend(sheet, [Patch(color=ROLE_COLOURS[r], label=ROLE_LABELS[r]) for r in sorted(present)])
+        _legend(
+            sheet, [Patch(color=ROLE_COLOURS[r], label=ROLE_LABELS[r]) for r in sorted(present)]
+        )
         return sheet
     return plot_maps(folds, numbers, outline, rows)
 
@@ -55,18 +68,26 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
 def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool) -> Sheet:
     in_space, tests = folds.spatial_axis, folds.plan.tests
     if numbers is None:
-        numbers = spread_evenly(len(in_space), 5 if isinstance(in_space.plan.tests, EachRow) else _MOST_PANELS)
+        numbers = spread_evenly(
+            len(in_space), 5 if isinstance(in_space.plan.tests, EachRow) else _MOST_PANELS
+        )
     elif isinstance(tests, Crossed):
         numbers = sorted(set(tests.axes(np.array(numbers))[0].tolist()))
     scene = Scene.of(in_space, numbers, outline, rows)
     diagram = Diagram.of(folds) if in_space is not folds else None
 
     shape, n_panels = canvas.height_over_width(scene.view, scene.bounds), len(numbers) + 1
-    n_columns = min(n_panels, 2 if shape < 0.55 or n_panels == 4 else 3 if n_panels <= 9 and shape < 2 else 4)
+    n_columns = min(
+        n_panels, 2 if shape < 0.55 or n_panels == 4 else 3 if n_panels <= 9 and shape < 2 else 4
+    )
     n_lines = -(-n_panels // n_columns)
     panel = min(_WIDTH / n_columns, 4 / shape)
-    heights = [n_lines * (0.93 * panel * shape + 0.5) + 0.3] + ([_diagram_height(diagram)] if diagram else [])
-    remarks = scene.remarks + [f"{len(numbers)} of {len(in_space):,} folds are shown."] * (len(numbers) < len(in_space))
+    heights = [n_lines * (0.93 * panel * shape + 0.5) + 0.3] + (
+        [_diagram_height(diagram)] if diagram else []
+    )
+    remarks = scene.remarks + [f"{len(numbers)} of {len(in_space):,} folds are shown."] * (
+        len(numbers) < len(in_space)
+    )
     title = "\n".join(filter(None, [folds.description, " ".join(remarks)]))
     sheet = Sheet(max(panel * n_columns, 7.5), sum(heights) + 0.8, title)
     outer = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
@@ -80,13 +101,15 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
         _draw_fold(sheet.add_subplot(grid[place]), scene, fold, f"{word} {fold}\n{counts}")
     if diagram:
         _draw_diagram(sheet.add_subplot(outer[1]), diagram)
-    _legend(sheet, handles + _role_handles(scene))
+    _legend(sheet, handles[:6], handles[6:], _role_handles(scene))
     return sheet
 
 
 def _base_map(axes: Axes, scene: Scene, title: str) -> None:
     canvas.set_up_map(axes, scene.view, scene.bounds, title)
-    canvas.draw_shapes(axes, scene.outline, facecolors="none", edgecolors=INK, linewidths=0.5, zorder=6)
+    canvas.draw_shapes(
+        axes, scene.outline, facecolors="none", edgecolors=INK, linewidths=0.5, zorder=6
+    )
 
 
 def _draw_overview(axes: Axes, scene: Scene, word: str) -> list[Artist]:
@@ -101,7 +124,14 @@ def _draw_overview(axes: Axes, scene: Scene, word: str) -> list[Artist]:
     colours = fold_colours(scene.n_colours)
     palette, areas = to_rgba_array([*colours, "#DDDDDD"]), blocks["geometry"].to_numpy()
     faces = palette[blocks["fold"].to_numpy(int)]
-    canvas.draw_shapes(axes, areas, facecolors=faces, alpha=0.4 if crowd else 0.8, edgecolors="white", linewidths=0.5)
+    canvas.draw_shapes(
+        axes,
+        areas,
+        facecolors=faces,
+        alpha=0.4 if crowd else 0.8,
+        edgecolors="white",
+        linewidths=0.5,
+    )
     canvas.draw_rows(axes, scene.row_shapes, palette[scene.row_fold.clip(max=len(colours))], crowd)
     if scene.n_colours > MOST_IN_LEGEND:
         return []
@@ -111,26 +141,37 @@ def _draw_overview(axes: Axes, scene: Scene, word: str) -> list[Artist]:
 def _draw_fold(axes: Axes, scene: Scene, fold: int, title: str) -> None:
     _base_map(axes, scene, title)
     if fold in scene.zones:
-        canvas.draw_shapes(axes, np.array([scene.zones[fold]]), facecolors=ZONE_COLOUR, linewidths=0)
+        canvas.draw_shapes(
+            axes, np.array([scene.zones[fold]]), facecolors=ZONE_COLOUR, linewidths=0
+        )
     blocks = scene.blocks_of(fold)
     areas, tested = blocks["geometry"].to_numpy(), (blocks["fold"] == fold).to_numpy()
     canvas.draw_shapes(axes, areas, facecolors="none", edgecolors="#CCCCCC", linewidths=0.4)
-    canvas.draw_shapes(axes, areas[tested], facecolors=(ORANGE, 0.15), edgecolors=ORANGE, linewidths=0.6)
+    canvas.draw_shapes(
+        axes, areas[tested], facecolors=(ORANGE, 0.15), edgecolors=ORANGE, linewidths=0.6
+    )
     crowd = len(scene.rows)
     for role, zorder in enumerate((3, 5, 4)):
         shapes = scene.row_shapes[scene.roles[fold] == role]
         crosses = role == 2 and crowd <= 2000
         canvas.draw_rows(
-            axes, shapes, ROLE_COLOURS[role], crowd, zorder=zorder, linewidths=0.9 * crosses,
+            axes,
+            shapes,
+            ROLE_COLOURS[role],
+            crowd,
+            zorder=zorder,
+            linewidths=0.9 * crosses,
             marker=_MARKERS[role] if crowd <= 2000 else "o",
             scale=max(crowd / 60, 2.5) if len(shapes) == 1 and role == 1 else (1, 1.4, 0.8)[role],
-        )  # fmt: skip
+        )
 
 
 def _role_handles(scene: Scene) -> list[Artist]:
     are_points = not shapely.get_dimensions(scene.row_shapes).any() and len(scene.rows) <= 2000
     handles: list[Artist] = [
-        Line2D([], [], color=colour, label=label, marker=marker if are_points else "s", linestyle="")
+        Line2D([], [], color=colour, label=label, marker=marker, linestyle="")
+        if are_points
+        else Patch(color=colour, label=label)
         for colour, label, marker in zip(ROLE_COLOURS, ROLE_LABELS, _MARKERS, strict=True)
         if len(scene.rows)
     ]
@@ -139,9 +180,20 @@ def _role_handles(scene: Scene) -> list[Artist]:
     return handles + [Patch(color=ZONE_COLOUR, label="Buffer")] * bool(scene.zones)
 
 
-def _legend(sheet: Sheet, handles: list[Artist]) -> None:
-    columns = len(handles) if len(handles) <= 7 else min(-(-len(handles) // 2), 7)
-    sheet.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False, fontsize=8)
+def _legend(sheet: Sheet, *lines: list[Any]) -> None:
+    """One line of entries for each list that has any."""
+    blank = Patch(visible=False, label=" ")
+    columns = list(zip_longest(*filter(None, lines), fillvalue=blank))
+    handles = [handle for column in columns for handle in column]
+    sheet.legend(
+        handles=handles,
+        loc="outside lower center",
+        ncols=len(columns),
+        frameon=False,
+        fontsize=8,
+        handlelength=1.3,
+        columnspacing=1.4,
+    )
 
 
 def _diagram_height(diagram: Diagram) -> float:
@@ -156,9 +208,13 @@ def _draw_diagram(axes: Axes, diagram: Diagram) -> None:
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator())
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
     top, bottom = pieces["top"], pieces["bottom"]
-    corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(2, 0, 1)
+    corners = np.array([[left, top], [right, top], [right, bottom], [left, bottom]]).transpose(
+        2, 0, 1
+    )
     colours = np.array(ROLE_COLOURS)[pieces["role"]]
-    axes.add_collection(PolyCollection(list(corners), facecolors=colours, linewidths=0, antialiased=False))
+    axes.add_collection(
+        PolyCollection(list(corners), facecolors=colours, linewidths=0, antialiased=False)
+    )
     lines = len(diagram.chosen)
     axes.vlines(diagram.dividers, -0.5, lines - 0.5, colors="white", linewidths=0.5)
     axes.set(xlim=(left.min(), right.max()), ylim=(lines - 0.5, -0.5))

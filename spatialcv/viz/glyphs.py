@@ -50,13 +50,21 @@ def _rounded(shapes: Array) -> Array:
 def add_legend(plot: Any, entries: list[tuple[str, str]], visible: bool = True) -> Legend:
     """A legend of plain swatches above the plot, from labels and colours."""
     items = [
-        LegendItem(label=label, renderers=[plot.scatter([], [], color=colour, marker="square", size=14)])
+        LegendItem(
+            label=label, renderers=[plot.scatter([], [], color=colour, marker="square", size=14)]
+        )
         for label, colour in entries
     ]
     legend = Legend(
-        items=items, orientation="horizontal", location="top_left", visible=visible,
-        border_line_color=None, padding=2, margin=2, spacing=12,
-    )  # fmt: skip
+        items=items,
+        orientation="horizontal",
+        location="top_left",
+        visible=visible,
+        border_line_color=None,
+        padding=2,
+        margin=2,
+        spacing=12,
+    )
     plot.add_layout(legend, "above")
     return legend
 
@@ -64,18 +72,26 @@ def add_legend(plot: Any, entries: list[tuple[str, str]], visible: bool = True) 
 def diagram_plot(diagram: Diagram, with_legend: bool) -> tuple[Any, BoxAnnotation]:
     """The split diagram, and a box with which to mark one of its bars."""
     pieces, lines = diagram.pieces, len(diagram.chosen)
-    plot: Any = figure(  # type: ignore[call-arg]
-        height=110 + min(26 * lines, 420), sizing_mode="stretch_width", y_range=(lines - 0.5, -0.5),
+    plot: Any = figure(
+        height=110 + min(26 * lines, 420),
+        sizing_mode="stretch_width",
+        y_range=(lines - 0.5, -0.5),
         x_axis_type="datetime" if pieces["left"].dtype.kind == "M" else "linear",
-        x_axis_label=diagram.x_label, y_axis_label=diagram.y_label,
-        tools="xpan,xwheel_zoom,reset", name="timeline",
-    )  # fmt: skip
+        x_axis_label=diagram.x_label,
+        y_axis_label=diagram.y_label,
+        tools="xpan,xwheel_zoom,reset",
+        name="timeline",
+    )
     source = {name: values.to_numpy() for name, values in pieces.items()}
     source["colour"] = np.array(ROLE_COLOURS)[pieces["role"]]
     plot.quad("left", "right", "top", "bottom", fill_color="colour", line_color=None, source=source)
     plot.yaxis.ticker = list(range(lines))
     plot.yaxis.major_label_overrides = dict(enumerate(map(str, diagram.chosen)))
-    plot.grid.visible, plot.toolbar.logo, plot.axis.axis_label_text_font_style = False, None, "normal"
+    plot.grid.visible, plot.toolbar.logo, plot.axis.axis_label_text_font_style = (
+        False,
+        None,
+        "normal",
+    )
     if with_legend:
         add_legend(plot, list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True)))
     box = BoxAnnotation(visible=False, fill_alpha=0, line_color=INK, line_alpha=1, line_width=2)

@@ -21,8 +21,13 @@ from spatialcv.viz.figure import is_spatial
 from spatialcv.viz.page import Page
 from spatialcv.viz.scene import MOST_POINTS, Scene
 from spatialcv.viz.style import (
-    INK, MOST_IN_LEGEND, ROLE_COLOURS, ROLE_LABELS, ZONE_COLOUR, fold_colours,
-)  # fmt: skip
+    INK,
+    MOST_IN_LEGEND,
+    ROLE_COLOURS,
+    ROLE_LABELS,
+    ZONE_COLOUR,
+    fold_colours,
+)
 
 _TILES = "https://tile.openstreetmap.org"
 _MOST_CHOICES = 300
@@ -36,9 +41,15 @@ def explore(
 ) -> Page:
     """``extra`` holds columns to show when the pointer is over a row."""
     summary, n = folds.summary(), folds.samples.n
-    most = 24 if n > MOST_POINTS and folds.plan.exclusions else min(_MOST_CHOICES, _MOST_ROLES // min(n, MOST_POINTS))
+    most = (
+        24
+        if n > MOST_POINTS and folds.plan.exclusions
+        else min(_MOST_CHOICES, _MOST_ROLES // min(n, MOST_POINTS))
+    )
     chosen = spread_evenly(len(folds), most)
-    remarks = [f"The picker offers {len(chosen)} of the {len(folds):,} folds."] * (len(chosen) < len(folds))
+    remarks = [f"The picker offers {len(chosen)} of the {len(folds):,} folds."] * (
+        len(chosen) < len(folds)
+    )
     where = summary.get("space_fold", summary["fold"]).to_numpy()
     when = summary.get("time_fold", summary["fold"]).to_numpy()
     spatial, crossed = is_spatial(folds), isinstance(folds.plan.tests, Crossed)
@@ -47,7 +58,10 @@ def explore(
     scene = None
     if spatial or (rows and folds.samples.located().coordinates is not None):
         scene = Scene.of(folds.spatial_axis, lines, outline, rows, basemap)
-        remarks += scene.remarks + ["The map shows the split in space, and the timeline the split in time."] * crossed
+        remarks += (
+            scene.remarks
+            + ["The map shows the split in space, and the timeline the split in time."] * crossed
+        )
         plots.append(_map(scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold"))
     bars: list[int] = []
     if crossed or not spatial:
@@ -72,32 +86,45 @@ def explore(
     picker = models.Select(value="all", options=options, name="picker")
     caption = models.Div(text=overall, name="caption", align="center")
     code = resources.files("spatialcv.viz").joinpath("templates/pick_fold.js").read_text("utf-8")
-    arguments |= {"picker": picker, "caption": caption, "choices": choices}
+    arguments |= {"caption": caption, "choices": choices}
     picker.js_on_change("value", models.CustomJS(args=arguments, code=code, module=False))
     layout = column(row(picker, caption), *plots, sizing_mode="stretch_width")
     return Page.render(
-        "map.html", title=folds.description, remarks=remarks, summary=summary,
-        item=json_item(layout), tiles=_TILES if basemap else "",
+        "map.html",
+        title=folds.description,
+        remarks=remarks,
+        summary=summary,
+        item=json_item(layout),
+        tiles=_TILES if basemap else "",
         bokeh=Resources("inline", components=["bokeh", "bokeh-widgets"], log_level="warn").render(),
-    )  # fmt: skip
+    )
 
 
 def _script_arguments() -> dict[str, Any]:
     """What pick_fold.js works on; the map fills in the parts that it has."""
     lists = ("row_sources", "block_sources", "repeat_filters", "zone_filters", "highlights")
     legends = ("overview_legend", "role_legend")
-    return {name: [] for name in lists + legends} | {"TEST": _TEST, "BLANK": _BLANK, "point_size": 0}
+    return {name: [] for name in lists + legends} | {
+        "TEST": _TEST,
+        "BLANK": _BLANK,
+        "point_size": 0,
+    }
 
 
 def _map(
     scene: Scene, basemap: bool, extra: pd.DataFrame | None, arguments: dict[str, Any], word: str
 ) -> Any:
     axis_type = "mercator" if basemap else "linear"
-    plot: Any = figure(  # type: ignore[call-arg]
-        height=620, sizing_mode="stretch_width", name="map", match_aspect=True,
-        aspect_scale=1 / scene.view.aspect(scene.bounds), x_axis_type=axis_type, y_axis_type=axis_type,
+    plot: Any = figure(
+        height=620,
+        sizing_mode="stretch_width",
+        name="map",
+        match_aspect=True,
+        aspect_scale=1 / scene.view.aspect(scene.bounds),
+        x_axis_type=axis_type,
+        y_axis_type=axis_type,
         tools=["pan", models.WheelZoomTool(zoom_on_axis=False), "reset", "save"],
-    )  # fmt: skip
+    )
     plot.toolbar.active_scroll = plot.select_one(models.WheelZoomTool)
     plot.grid.visible, plot.toolbar.logo = False, None
     # Only this unseen frame sets the ranges, so that they hold still from fold to fold.
@@ -108,7 +135,9 @@ def _map(
         credit = "© OpenStreetMap contributors"
         plot.add_tile(models.WMTSTileSource(url=_TILES + "/{Z}/{X}/{Y}.png", attribution=credit))
     elif scene.view.west is not None:
-        plot.xaxis.formatter = models.CustomJSTickFormatter(code="return +((tick + 540) % 360 - 180).toFixed(6) + '°'")
+        plot.xaxis.formatter = models.CustomJSTickFormatter(
+            code="return +((tick + 540) % 360 - 180).toFixed(6) + '°'"
+        )
         plot.yaxis.formatter = models.PrintfTickFormatter(format="%s°")
     else:
         plot.axis.formatter = models.BasicTickFormatter(use_scientific=False)
@@ -121,13 +150,19 @@ def _map(
     _add_blocks(plot, scene, shade, arguments)
     _add_rows(plot, scene, shade, len(colours), extra, arguments)
     if len(scene.outline):
-        plot.multi_line("xs", "ys", source=glyphs.line_source(scene.outline), line_color=INK, name="outline")
+        plot.multi_line(
+            "xs", "ys", source=glyphs.line_source(scene.outline), line_color=INK, name="outline"
+        )
 
     if colours and len(colours) <= MOST_IN_LEGEND:
         entries = [(f"{word} {fold}", colour) for fold, colour in enumerate(colours)]
         arguments["overview_legend"] = [glyphs.add_legend(plot, entries)]
-    entries = list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True)) + [("Buffer", ZONE_COLOUR)] * bool(scene.zones)
-    arguments["role_legend"] = [glyphs.add_legend(plot, entries if len(scene.rows) else entries[1:2], visible=False)]
+    entries = list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True)) + [("Buffer", ZONE_COLOUR)] * bool(
+        scene.zones
+    )
+    arguments["role_legend"] = [
+        glyphs.add_legend(plot, entries if len(scene.rows) else entries[1:2], visible=False)
+    ]
     return plot
 
 
@@ -142,7 +177,9 @@ def _add_zones(plot: Any, scene: Scene, arguments: dict[str, Any]) -> None:
         shapes = np.array([shapely.Polygon(), *scene.zones.values()])
         source = glyphs.area_source(shapes, fold=[str(fold) for fold in (-1, *scene.zones)])
         view = _only("fold", "-1", arguments["zone_filters"])
-        plot.multi_polygons("xs", "ys", source=source, view=view, color=ZONE_COLOUR, alpha=0.8, name="buffers")
+        plot.multi_polygons(
+            "xs", "ys", source=source, view=view, color=ZONE_COLOUR, alpha=0.8, name="buffers"
+        )
 
 
 def _add_blocks(plot: Any, scene: Scene, shade: Any, arguments: dict[str, Any]) -> None:
@@ -151,23 +188,35 @@ def _add_blocks(plot: Any, scene: Scene, shade: Any, arguments: dict[str, Any]) 
         return
     overview = _FIRST_FOLD + blocks["fold"].to_numpy() % scene.n_colours
     source = glyphs.area_source(
-        blocks["geometry"].to_numpy(), overview=overview, shade=overview,
+        blocks["geometry"].to_numpy(),
+        overview=overview,
+        shade=overview,
         repeat=blocks["repeat"].astype(str).tolist(),
         **{name: blocks[name].to_numpy() for name in ("block", "fold", "n_rows")},
-    )  # fmt: skip
+    )
     drawn = plot.multi_polygons(
-        "xs", "ys", source=source, view=_only("repeat", "0", arguments["repeat_filters"]),
-        fill_color=shade, fill_alpha=0.3 if len(scene.rows) else 0.7, line_color="#BBBBBB", name="blocks",
-    )  # fmt: skip
+        "xs",
+        "ys",
+        source=source,
+        view=_only("repeat", "0", arguments["repeat_filters"]),
+        fill_color=shade,
+        fill_alpha=0.3 if len(scene.rows) else 0.7,
+        line_color="#BBBBBB",
+        name="blocks",
+    )
     tips = [("Block", "@block"), ("Fold", "@fold"), ("Rows", "@n_rows{0,0}")]
     plot.add_tools(models.HoverTool(renderers=[drawn], tooltips=tips, visible=False))
     arguments["block_sources"] = [source]
 
 
 def _add_rows(
-    plot: Any, scene: Scene, shade: Any, n_colours: int, extra: pd.DataFrame | None,
+    plot: Any,
+    scene: Scene,
+    shade: Any,
+    n_colours: int,
+    extra: pd.DataFrame | None,
     arguments: dict[str, Any],
-) -> None:  # fmt: skip
+) -> None:
     count = len(scene.rows)
     size = arguments["point_size"] = float(np.clip(150 / np.sqrt(count or 1), 2, 8))
     coloured = (scene.row_fold >= 0) & (scene.row_fold < n_colours)
@@ -185,16 +234,26 @@ def _add_rows(
         values = {name: entries[dimension == kind] for name, entries in columns.items()}
         if kind == 0:
             source = glyphs.point_source(shapes, **values)
-            drawn.append(plot.scatter("x", "y", size="size", fill_color=shade, line_color=None, source=source))
+            drawn.append(
+                plot.scatter(
+                    "x", "y", size="size", fill_color=shade, line_color=None, source=source
+                )
+            )
         elif kind == 1:
             source = glyphs.line_source(shapes, **values)
             drawn.append(plot.multi_line("xs", "ys", line_color=shade, line_width=2, source=source))
         else:
             source = glyphs.area_source(shapes, **values)
-            drawn.append(plot.multi_polygons("xs", "ys", fill_color=shade, line_color="white", line_width=0.5, source=source))
+            drawn.append(
+                plot.multi_polygons(
+                    "xs", "ys", fill_color=shade, line_color="white", line_width=0.5, source=source
+                )
+            )
         drawn[-1].name = "rows"
         arguments["row_sources"].append(source)
     if drawn and (len(tips) > 1 or scene.blocks.empty):
-        plot.add_tools(models.HoverTool(renderers=drawn, tooltips=tips, visible=False, attachment="above"))
+        plot.add_tools(
+            models.HoverTool(renderers=drawn, tooltips=tips, visible=False, attachment="above")
+        )
     roles = np.concatenate(list(scene.roles.values()))
     arguments |= {"roles": models.ColumnDataSource({"role": roles}), "n_drawn": count}

@@ -21,7 +21,9 @@ class Page:
     def render(cls, template: str, **values: Any) -> "Page":
         jinja2 = import_extra("jinja2", "html")
         environment = jinja2.Environment(
-            loader=jinja2.PackageLoader("spatialcv.viz"), autoescape=True, undefined=jinja2.StrictUndefined
+            loader=jinja2.PackageLoader("spatialcv.viz"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
         )
         environment.filters["table"] = table_html
         return cls(environment.get_template(template).render(**values))

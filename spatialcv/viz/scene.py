@@ -19,7 +19,8 @@ from spatialcv.viz.view import View, frame_around
 MOST_POINTS = 20_000
 MOST_SHAPES = 5_000
 MOST_BLOCKS = 10_000
-_MOST_EXACT_DISCS = 600
+_MOST_EXACT_DISCS = 2_000  # for one fold; many folds share five times that
+_MOST_VERTICES = 60_000
 _NOTHING = np.empty(0, dtype=object)
 
 
@@ -46,17 +47,16 @@ class Scene:
     def of(
         cls, folds: Folds, chosen: Sequence[int], outline: object, rows: bool, basemap: bool = False
     ) -> "Scene":
-        samples, remarks = folds.samples, []
+        samples = folds.samples
+        remarks: list[str] = []
         locations = samples.located().need("coordinates", "A map")
         view = View.of(locations, basemap)
         blocks = _blocks(folds, view, remarks)
         first_fold = folds.plan.tests.first_fold(samples)
-        drawn, shapes, zones = np.empty(0, dtype=np.intp), _NOTHING, {}
+        drawn, shapes = np.empty(0, dtype=np.intp), _NOTHING
         if rows:
-            drawn, shapes = _rows(folds, locations, first_fold, chosen, remarks)
-            shapes = view.place(shapes)
-            if (found := buffer_zones(folds, chosen, _MOST_EXACT_DISCS)) is not None:
-                zones = dict(zip(found["fold"], view.place(found), strict=True))
+            drawn, geometry = _rows(folds, locations, first_fold, chosen, remarks)
+            shapes = view.place(geometry)
         else:
             refuse_revealing_blocks(folds)
             if blocks.empty:
@@ -66,25 +66,45 @@ class Scene:
         borders = _NOTHING if outline is None else view.place(outline)
         partitions = folds.plan.find(Partitions)
         return cls(
-            locations, view, bounds, drawn, _light(shapes, detail), first_fold[drawn],
+            locations,
+            view,
+            bounds,
+            drawn,
+            light(shapes, detail),
+            first_fold[drawn],
             {fold: tables.roles(folds.plan, samples, fold)[drawn] for fold in chosen},
-            blocks.assign(geometry=_light(blocks["geometry"].to_numpy(), detail)),
-            {fold: _light(np.array([area]), detail)[0] for fold, area in zones.items()},
-            _light(borders, detail), partitions.n_folds if partitions else len(folds), remarks,
-        )  # fmt: skip
+            blocks.assign(geometry=light(blocks["geometry"].to_numpy(), detail)),
+            _zones(folds, chosen, view, detail, remarks) if rows else {},
+            light(borders, detail),
+            partitions.n_folds if partitions else len(folds),
+            remarks,
+        )
 
     def blocks_of(self, fold: int | None) -> pd.DataFrame:
         """The blocks of the repeat that a fold belongs to, or of the first."""
         return self.blocks[self.blocks["repeat"] == (fold or 0) // self.n_colours]
 
 
-def _light(shapes: Array, detail: float) -> Array:
+def light(shapes: Array, detail: float) -> Array:
     """Drop detail too fine to see, if there is a great deal of it."""
     for _ in range(4):
-        if shapely.get_num_coordinates(shapes).sum() <= 60_000:
+        if shapely.get_num_coordinates(shapes).sum() <= _MOST_VERTICES:
             break
         shapes, detail = shapely.simplify(shapes, detail), detail * 3
     return shapes
+
+
+def _zones(
+    folds: Folds, chosen: Sequence[int], view: View, detail: float, remarks: list[str]
+) -> dict[int, shapely.Geometry]:
+    found = buffer_zones(folds, chosen, max(_MOST_EXACT_DISCS * 5 // max(len(chosen), 5), 300))
+    if found is None:
+        return {}
+    areas = light(view.place(found), detail)
+    if shapely.get_num_coordinates(areas).sum() > 2 * _MOST_VERTICES:
+        remarks.append("The buffers are too fine to draw.")
+        return {}
+    return dict(zip(found["fold"], areas, strict=True))
 
 
 def _blocks(folds: Folds, view: View, remarks: list[str]) -> pd.DataFrame:
@@ -93,7 +113,9 @@ def _blocks(folds: Folds, view: View, remarks: list[str]) -> pd.DataFrame:
         count = sum(len(partition.fold_of_unit) for partition in partitions.repeats)
         if count <= MOST_BLOCKS:
             blocks = folds.blocks
-            return pd.DataFrame(blocks).assign(geometry=view.place(blocks), repeat=blocks.get("repeat", 0))
+            return pd.DataFrame(blocks).assign(
+                geometry=view.place(blocks), repeat=blocks.get("repeat", 0)
+            )
         remarks.append(f"The {count:,} blocks are too many to draw.")
     return pd.DataFrame({"block": [], "fold": [], "n_rows": [], "repeat": [], "geometry": _NOTHING})
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 _SAFE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
-BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#A9A9A9", "#333333"
+BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9A9A9A", "#333333"
 #: In the order of ``ROLES``.
 ROLE_COLOURS = (BLUE, ORANGE, GREY)
 ROLE_LABELS = ("Training", "Test", "Excluded")

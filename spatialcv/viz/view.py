@@ -40,7 +40,9 @@ class View:
         # A world map cut through the middle of the rows is better replaced by degrees.
         if not locations.in_degrees and not (crosses and max(-south, north) < 75):
             return cls(crs, None)
-        return cls(crs.geodetic_crs, float(np.round((west + east) / 2)) - 180 if crosses else -180.0)
+        return cls(
+            crs.geodetic_crs, float(np.round((west + east) / 2)) - 180 if crosses else -180.0
+        )
 
     def place(self, geometry: Any) -> Array:
         series = geometry_of(geometry)
@@ -86,5 +88,7 @@ def frame_around(*layers: Array) -> Bounds:
     """Bounds with a margin, never much thinner than they are long."""
     west, south, east, north = shapely.total_bounds(np.concatenate(layers))
     longest = max(east - west, north - south) or 1.0
-    pad_x, pad_y = (max(0.04 * longest, (longest / 4 - side) / 2) for side in (east - west, north - south))
+    pad_x, pad_y = (
+        max(0.04 * longest, (longest / 4 - side) / 2) for side in (east - west, north - south)
+    )
     return west - pad_x, south - pad_y, east + pad_x, north + pad_y

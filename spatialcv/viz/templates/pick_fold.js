@@ -1,6 +1,6 @@
 // Show one fold, or all of them, when the picker changes. The arguments come from interactive.py.
-const all = picker.value === "all";
-const choice = choices[picker.value];
+const all = cb_obj.value === "all";
+const choice = choices[cb_obj.value];
 
 for (const legend of overview_legend) legend.visible = all;
 for (const legend of role_legend) legend.visible = !all;

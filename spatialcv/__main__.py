@@ -1,0 +1,3 @@
+from spatialcv.cli import main
+
+main()

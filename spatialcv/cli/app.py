@@ -1,0 +1,115 @@
+"""The commands and their own options. The work is in ``commands``."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+import spatialcv
+from spatialcv.cli.options import MODELS, Design, Source, with_shared_options
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(spatialcv.__version__)
+        raise Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Cross-validation for data that has a place, a time or a group."""
+
+
+@app.command()
+@with_shared_options
+def split(
+    source: Source,
+    design: Design,
+    output: Annotated[
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="A .gpkg, .geojson, .parquet, .csv, .html, .png, .svg or .pdf file. May repeat.",
+        ),
+    ] = None,
+    columns: Annotated[
+        str | None, Option(help="Columns to copy to the outputs, with commas.")
+    ] = None,
+    no_rows: Annotated[bool, Option("--no-rows", help="Write blocks and counts alone.")] = False,
+    outline: Annotated[Path | None, Option(help="A file of borders to draw on maps.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make folds, print their summary, and write maps and files."""
+    from spatialcv.cli import commands
+
+    commands.split(source, design, output or [], columns, not no_rows, outline, overwrite)
+
+
+@app.command()
+@with_shared_options
+def evaluate(
+    source: Source,
+    design: Design,
+    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "random-forest",
+    classify: Annotated[
+        bool, Option("--classify", help="Take a numeric target as classes.")
+    ] = False,
+    weights: Annotated[str | None, Option(help="The column of sample weights.")] = None,
+    n_jobs: Annotated[int | None, Option(help="Processes to use.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write a report, as .html.")
+    ] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Score a model on the folds, beside a baseline, and audit them."""
+    from spatialcv.cli import commands
+
+    commands.evaluate(source, design, model, classify, weights, n_jobs, output, overwrite, json)
+
+
+@app.command()
+@with_shared_options
+def audit(
+    source: Source,
+    fold_column: Annotated[
+        str, Option(help="The fold that tests each row; empty rows only train.")
+    ],
+    min_distance: Annotated[
+        str | None, Option(help="Fail on training rows this near a test row.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Check the folds in a file for leakage. Exits with 1 if they fail."""
+    from spatialcv.cli import commands
+
+    if not commands.audit(source, fold_column, min_distance, json):
+        raise Exit(1)
+
+
+@app.command()
+@with_shared_options
+def recommend(
+    source: Source,
+    n_splits: Annotated[int, Option(help="The number of folds.")] = 5,
+    json: Json = False,
+) -> None:
+    """Recommend a design for the rows, with reasons and code."""
+    from spatialcv.cli import commands
+
+    commands.recommend(source, n_splits, json)

@@ -1,0 +1,200 @@
+"""What each command does."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import spatialcv as scv
+from spatialcv._common import readable
+from spatialcv.cli.designs import build_model
+from spatialcv.cli.inputs import Input
+from spatialcv.cli.options import Design, Source
+from spatialcv.io.reading import UnknownUnitsError
+
+_MOST_LINES = 40
+_MOST_LISTED = 100_000_000  # rows times folds
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bool) -> None:
+    """Before any work is done, so that a mistake costs nothing."""
+    for path in outputs:
+        if not path.resolve().parent.is_dir():
+            raise ValueError(f"The folder of {path} does not exist. Create it first.")
+        if path.exists() and any(
+            other and other.exists() and path.samefile(other) for other in inputs
+        ):
+            raise ValueError(f"{path} is an input. Write to another file.")
+        if path.exists() and not overwrite:
+            raise ValueError(f"{path} exists. Add --overwrite to replace it.")
+
+
+def _print_table(table: pd.DataFrame) -> None:
+    print(readable(table.head(_MOST_LINES)).to_string(index=False))
+    if len(table) > _MOST_LINES:
+        print(f"... and {len(table) - _MOST_LINES:,} more")
+
+
+def _print_json(value: Any) -> None:
+    # By way of pandas, which writes NaN as null and knows NumPy's types.
+    print(
+        json.dumps(
+            json.loads(pd.Series([value]).to_json(orient="values", double_precision=15))[0],
+            indent=2,
+        )
+    )
+
+
+def split(
+    source: Source,
+    design: Design,
+    outputs: list[Path],
+    columns: str | None,
+    rows: bool,
+    outline: Path | None,
+    overwrite: bool,
+) -> None:
+    from spatialcv.io.export import OPTIONS, format_of
+
+    takes = [OPTIONS[format_of(path)] for path in outputs]
+    _check_outputs(
+        outputs, [source.input, source.prediction_area, design.blocks, outline], overwrite
+    )
+    data = Input.read(source)
+    extras = {
+        "columns": data.columns(columns, "--columns"),
+        "outline": outline and scv.read_samples(outline),
+    }
+    for name, given in (("columns", columns), ("outline", outline)):
+        if given and not any(name in options for options in takes):
+            raise ValueError(
+                f"No output has a place for --{name}. Add one with -o, or leave it out."
+            )
+    splitter, metadata = data.design(design)
+    reads = splitter.inputs() | {
+        name
+        for name in ("prediction_area", "features")
+        if hasattr(getattr(splitter, "space", splitter), name)
+    }
+    options = {
+        "--groups": "groups",
+        "--time": "timestamps",
+        "--end-time": "end_times",
+        "--prediction-area": "prediction_area",
+        "--features": "features",
+    }
+    mentioned = metadata | {"prediction_area": source.prediction_area, "features": source.features}
+    for option, name in options.items():
+        if mentioned[name] is not None and name not in reads:
+            raise ValueError(
+                f"{type(splitter).__name__} has no use for {option}. "
+                "Leave it out, or choose another --method."
+            )
+    folds = splitter.make_folds(data.table, data.target, **metadata)
+    print(folds.description)
+    quick = len(folds) <= _MOST_LINES and "coordinates" in reads
+    _print_table(folds.summary(distances=quick))
+    for path, options_taken in zip(outputs, takes, strict=True):
+        folds.to_file(path, rows=rows, **{k: v for k, v in extras.items() if k in options_taken})
+        print(f"Wrote {path}")
+
+
+def evaluate(
+    source: Source,
+    design: Design,
+    model: str,
+    classify: bool,
+    weights: str | None,
+    n_jobs: int | None,
+    output: Path | None,
+    overwrite: bool,
+    as_json: bool,
+) -> None:
+    if source.target is None or source.features is None:
+        raise ValueError("evaluate needs --target and --features.")
+    if output is not None:
+        if output.suffix.lower() != ".html":
+            raise ValueError(f"The report is an .html file, not {output.name}.")
+        _check_outputs([output], [source.input], overwrite)
+    data = Input.read(source)
+    splitter, metadata = data.design(design)
+    estimator = build_model(model, classify or data.table[data.target].dtype.kind not in "iuf")
+    result = scv.evaluate(
+        estimator,
+        data.table,
+        data.target,
+        cv=splitter,
+        features=data.features,
+        n_jobs=n_jobs,
+        sample_weight=data.column(weights, "--weights"),
+        prediction_area=data.prediction_area,
+        **metadata,
+    )
+    if as_json:
+        scores = {
+            "pooled": result.pooled,
+            "baseline": result.baseline,
+            "scores": result.scores.to_dict("records"),
+        }
+        _print_json({"design": result.folds.description, **scores, "audit": result.audit.to_dict()})
+    else:
+        print(f"{result}\n\n{result.audit}")
+    if output is not None:
+        result.to_file(output)
+
+
+def audit(source: Source, fold_column: str, min_distance: str | None, as_json: bool) -> bool:
+    """Whether the folds did not fail."""
+    data = Input.read(source)
+    if data.unlocated is not None and (
+        isinstance(data.unlocated, UnknownUnitsError) or min_distance
+    ):
+        raise data.unlocated
+    name = data.column(fold_column, "--fold-column")
+    fold, labels = pd.factorize(data.table[name], sort=True)
+    # Our own exports also say which rows each fold excluded, which the fold column cannot.
+    roles = data.table.filter(regex=r"^role_\d+$")
+    if name == "fold" and not roles.empty:
+        splits = [
+            (np.flatnonzero(role == "train"), np.flatnonzero(role == "test"))
+            for _, role in roles.items()
+        ]
+    elif {"train", "test"} == {str(label).lower() for label in labels}:
+        is_test = data.table[name].str.lower().to_numpy(object, na_value="")
+        splits = [(np.flatnonzero(is_test == "train"), np.flatnonzero(is_test == "test"))]
+    elif not 1 <= len(labels) <= _MOST_LISTED // len(fold):
+        raise ValueError(
+            f"{name!r} has {len(labels):,} distinct values. Is it the column of folds?"
+        )
+    else:
+        splits = [
+            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(len(labels))
+        ]
+    report = scv.audit(
+        splits,
+        data.table.drop(columns=[name, *roles.columns]),
+        data.target,
+        features=data.features,
+        min_distance=min_distance,
+        prediction_area=data.prediction_area,
+        **data.metadata,
+    )
+    _print_json(report.to_dict()) if as_json else print(report)
+    return report.overall_status != "FAILED"
+
+
+def recommend(source: Source, n_splits: int, as_json: bool) -> None:
+    data = Input.read(source)
+    if isinstance(data.unlocated, UnknownUnitsError):
+        raise data.unlocated
+    metadata = data.metadata
+    if metadata.pop("end_times") or source.features:
+        raise ValueError("recommend has no use for --end-time or --features. Leave them out.")
+    advice = scv.recommend_cv(
+        data.table, data.target, prediction_area=data.prediction_area, n_splits=n_splits, **metadata
+    )
+    _print_json({k: v for k, v in vars(advice).items() if k != "splitter"}) if as_json else print(
+        advice
+    )

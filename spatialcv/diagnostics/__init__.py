@@ -1,0 +1,1 @@
+"""Audits, variograms, distance distributions and the area of applicability."""

@@ -1,0 +1,124 @@
+"""Audit anyone's splits for leakage."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from spatialcv.diagnostics import lookalikes, separation, targets
+from spatialcv.diagnostics.evidence import (
+    FAILED,
+    NEEDS_REVIEW,
+    NOT_CHECKED,
+    PASSED,
+    Check,
+    Evidence,
+)
+from spatialcv.splitters.adapters import as_folds, read_for
+
+_CHECKS = (
+    separation.row_overlap,
+    lookalikes.duplicate_samples,
+    separation.group_leakage,
+    separation.spatial_separation,
+    separation.temporal_order,
+    targets.class_balance,
+    targets.target_leakage,
+)
+_NEED_NO_FOLDS = ("row_overlap", "target_leakage")
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """The outcome of every check.
+
+    Attributes:
+        checks: For each check's name, its ``status``, ``message`` and offending ``rows``.
+    """
+
+    checks: dict[str, Check]
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Audit":
+        checks = {check.__name__: check(evidence) for check in _CHECKS}
+        seen, total = len(evidence.examined), len(evidence.folds)
+        for name, check in checks.items():
+            if seen < total and check.status == PASSED and name not in _NEED_NO_FOLDS:
+                message = (
+                    f"Only {seen:,} of the {total:,} folds were examined. In those: {check.message}"
+                )
+                checks[name] = Check(NOT_CHECKED, message)
+        return cls(checks)
+
+    @property
+    def overall_status(self) -> str:
+        """``FAILED``, ``NEEDS_REVIEW``, ``NOT_FULLY_VERIFIED`` or ``PASSED``: the worst found."""
+        statuses = {check.status for check in self.checks.values()}
+        for status in (FAILED, NEEDS_REVIEW):
+            if status in statuses:
+                return status
+        return "NOT_FULLY_VERIFIED" if NOT_CHECKED in statuses else PASSED
+
+    def summary(self) -> pd.DataFrame:
+        """One row per check."""
+        rows = [(name, check.status, check.message) for name, check in self.checks.items()]
+        return pd.DataFrame(rows, columns=["check", "status", "message"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, with the first 100 offending rows of each check."""
+        checks = {
+            name: {
+                "status": c.status,
+                "message": c.message,
+                "n_rows": len(c.rows),
+                "rows": c.rows[:100].tolist(),
+            }
+            for name, c in self.checks.items()
+        }
+        return {"overall_status": self.overall_status, "checks": checks}
+
+    def __repr__(self) -> str:
+        lines = [
+            textwrap.fill(
+                c.message,
+                100,
+                initial_indent=f"  {name:20}{c.status:16}",
+                subsequent_indent=" " * 38,
+            )
+            for name, c in self.checks.items()
+        ]
+        return "\n".join([f"Audit: {self.overall_status}", *lines])
+
+
+def audit(
+    cv: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    coordinates: Any = None,
+    timestamps: Any = None,
+    min_distance: Any = None,
+    prediction_area: Any = None,
+    features: Any = None,
+    **metadata: Any,
+) -> Audit:
+    """Check splits for the ways in which test rows leak into training.
+
+    Pass all that you know about the rows: what could not be checked never counts as passed.
+
+    Args:
+        cv: A splitter of any package, ``Folds``, or a list of ``(train, test)`` positions.
+        X: The rows. ``y``, ``groups``, ``coordinates`` and ``timestamps`` are as for a splitter.
+        min_distance: Fail unless every training row is farther than this from the test rows.
+        prediction_area: Judge the distances against those of this area; see ``distance_report``.
+        features: The model's columns. By default all but geometry, the target and metadata.
+        **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
+    """
+    samples = read_for(
+        cv, X, y, groups=groups, coordinates=coordinates, timestamps=timestamps, **metadata
+    )
+    return Audit.of(
+        Evidence(as_folds(cv, samples), samples, features, None, min_distance, prediction_area)
+    )

@@ -1,0 +1,127 @@
+"""Compare how far test rows are from training with how far predictions are from the samples."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.stats import wasserstein_distance
+
+from spatialcv._common import Array, thin
+from spatialcv.areas import prediction_points
+from spatialcv.folds.result import Folds
+from spatialcv.folds.tables import smallest_distances
+from spatialcv.folds.testsets import EachRow
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.proximity import nearest
+from spatialcv.splitters.adapters import as_folds, read_for
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_TEST_ROWS = 50_000
+_MOST_ROWS_SEARCHED = 20_000_000  # training rows, over all the folds examined
+# In simulations, distances this far out moved scores by about 5%.
+_MEAN_RATIO_TOLERANCE = 1.5
+_SHAPE_TOLERANCE = 0.6  # W, as a share of the mean prediction distance
+_MEANING = {
+    "optimistic": "The folds set an easier task than the map will, so the score flatters it.",
+    "matched": "The folds set about the task that the map will.",
+    "pessimistic": "The folds set a harder task than the map will, so the score understates it.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DistanceReport:
+    """Two distributions of nearest-neighbour distance, and whether they agree.
+
+    Attributes:
+        test_to_training: For each test row, the distance to its fold's nearest training row.
+        prediction_to_sample: For each prediction point, the distance to the nearest row.
+    """
+
+    test_to_training: Array
+    prediction_to_sample: Array
+    locations: Locations
+
+    @classmethod
+    def of(cls, folds: Folds, locations: Locations, prediction_area: Any) -> "DistanceReport":
+        predicted = nearest(prediction_points(prediction_area, locations).ground, locations.ground)
+        return cls(_test_distances(folds, locations), predicted, locations)
+
+    @property
+    def wasserstein(self) -> float:
+        """W, the area between the two distribution functions, as a ground distance."""
+        return float(wasserstein_distance(self.test_to_training, self.prediction_to_sample))
+
+    @property
+    def verdict(self) -> str:
+        """``"optimistic"``, ``"matched"`` or ``"pessimistic"``."""
+        tested, wanted = self.test_to_training.mean(), self.prediction_to_sample.mean()
+        alike = max(tested, wanted) <= _MEAN_RATIO_TOLERANCE * min(tested, wanted)
+        if alike and self.wasserstein <= _SHAPE_TOLERANCE * wanted:
+            return "matched"
+        return "pessimistic" if tested > wanted else "optimistic"
+
+    @property
+    def message(self) -> str:
+        means = (self.test_to_training.mean(), self.prediction_to_sample.mean(), self.wasserstein)
+        tested, wanted, w = map(self.locations.describe, means)
+        return (
+            f"On average, test rows are {tested} from training and prediction points {wanted} "
+            f"from a sample (W = {w}). {_MEANING[self.verdict]}"
+        )
+
+    def plot(self) -> "Figure":
+        """The two distribution functions."""
+        from spatialcv.viz.charts import plot_distances
+
+        return plot_distances(self)
+
+    def __repr__(self) -> str:
+        return f"{self.verdict.capitalize()}: {self.message}"
+
+
+def distance_report(
+    cv: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    prediction_area: Any,
+    groups: Any = None,
+    coordinates: Any = None,
+    timestamps: Any = None,
+    crs: Any = None,
+    units: str | None = None,
+) -> DistanceReport:
+    """Say whether folds are optimistic, matched or pessimistic for predicting an area.
+
+    Args:
+        cv: A splitter, ``Folds`` or a list of splits.
+        X: The rows. The other arguments are as for a splitter.
+        prediction_area: Points, polygons or the path of a raster file.
+    """
+    metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
+    samples = read_for(cv, X, y, crs=crs, units=units, **metadata)
+    locations = samples.need("coordinates", "distance_report")
+    return DistanceReport.of(as_folds(cv, samples), locations, prediction_area)
+
+
+def _test_distances(folds: Folds, locations: Locations) -> Array:
+    """For every test row of every fold, or an even sample of them if there are very many."""
+    space, n = locations.ground, folds.samples.n
+    if (
+        isinstance(folds.plan.tests, EachRow)
+        and space.shapes is None
+        and folds.samples.groups is None
+    ):
+        return smallest_distances(folds.plan, folds.samples, space)
+    examined = [folds[fold] for fold in thin(len(folds), max(_MOST_ROWS_SEARCHED // n, 10))]
+    share = _MOST_TEST_ROWS / sum(len(test) for _, test in examined)
+    return np.concatenate(
+        [
+            nearest(
+                space.take(test[thin(len(test), int(share * len(test)) + 1)]), space.take(train)
+            )
+            for train, test in examined
+        ]
+    )

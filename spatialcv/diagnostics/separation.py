@@ -1,0 +1,194 @@
+"""Checks that test and training rows are apart: as rows, in groups, in space and in time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spatialcv._common import Array, chunks, counted, first_rows, thin
+from spatialcv.diagnostics.distances import DistanceReport
+from spatialcv.diagnostics.evidence import (
+    DESCRIBED,
+    FAILED,
+    NEEDS_REVIEW,
+    NOT_CHECKED,
+    PASSED,
+    Check,
+    Evidence,
+)
+from spatialcv.diagnostics.lookalikes import hidden_groups
+from spatialcv.folds.exclusions import Buffer, PastOnly, Purge
+from spatialcv.folds.tables import block_partitions, spatial_axis, temporal_axis
+from spatialcv.folds.testsets import EachRow, Listed, Spans
+from spatialcv.geo.buffers import spread
+from spatialcv.geo.lengths import resolve_length
+from spatialcv.geo.locations import Locations
+
+
+def row_overlap(evidence: Evidence) -> Check:
+    rows = np.empty(0, dtype=np.intp)
+    if isinstance(evidence.folds.plan.tests, Listed):  # our own plans cannot overlap
+        rows = np.unique(
+            np.concatenate([test[np.isin(test, train)] for train, test in evidence.folds])
+        )
+    if len(rows):
+        return Check(FAILED, f"A fold both trains and tests on {counted(len(rows), 'row')}.", rows)
+    return Check(PASSED, "No row is on both sides of a fold.")
+
+
+def _groups(evidence: Evidence) -> Array | None:
+    levels = evidence.samples.hierarchy
+    return (
+        evidence.samples.groups
+        if evidence.samples.groups is not None or not levels
+        else [*levels.values()][-1]
+    )
+
+
+def group_leakage(evidence: Evidence) -> Check:
+    groups = _groups(evidence)
+    if groups is None:
+        return hidden_groups(evidence)
+    if len(rows := evidence.straddling(groups)):
+        message = (
+            f"The group of {counted(len(rows), 'test row')} is also in training. Split by group."
+        )
+        return Check(FAILED, message, rows)
+    return Check(PASSED, f"None of the {groups.max() + 1:,} groups is on both sides of a fold.")
+
+
+def spatial_separation(evidence: Evidence) -> Check:
+    locations = evidence.samples.coordinates
+    if locations is None:
+        if evidence.min_distance is not None or evidence.prediction_area is not None:
+            evidence.samples.need("coordinates", "An audit with min_distance or prediction_area")
+        return Check(NOT_CHECKED, "No coordinates were given.")
+    steps: tuple[Callable[[Evidence, Locations], Check | None], ...] = (
+        _too_close,
+        _shared_locations,
+        _against_prediction_area,
+        _interleaved,
+    )
+    found = [check for step in steps if (check := step(evidence, locations)) is not None]
+    faults = [check for check in found if check.status != PASSED]
+    return faults[0] if faults else Check(PASSED, " ".join(check.message for check in found))
+
+
+def _too_close(evidence: Evidence, locations: Locations) -> Check | None:
+    if evidence.min_distance is None:
+        return None
+    least = resolve_length("min_distance", evidence.min_distance, locations)
+    close = np.zeros(len(locations), dtype=bool)
+    for batch in chunks(len(evidence.examined), 8):
+        sides = [evidence.folds.masks(fold) for fold in evidence.examined[batch]]
+        trains, tests = (np.packbits(masks, axis=0)[0] for masks in zip(*sides, strict=True))
+        close |= (spread(locations.space(least.on_ground), trains, least.value) & tests) != 0
+    if close.any():
+        message = (
+            f"A training row is within {least.label} of {counted(close.sum(), 'test row')}. "
+            "Use a buffer."
+        )
+        return Check(FAILED, message, np.flatnonzero(close))
+    return Check(PASSED, f"Every training row is more than {least.label} from the test rows.")
+
+
+def _shared_locations(evidence: Evidence, locations: Locations) -> Check:
+    sites, site = locations.ground.sites
+    rows = evidence.straddling(site) if len(sites) < len(site) else site[:0]
+    if not len(rows):
+        return Check(PASSED, "No location is on both sides of a fold.")
+    message = f"The location of {counted(len(rows), 'test row')} is also in training"
+    if evidence.folds.plan.find(Spans) or _is_forward(evidence):
+        return Check(
+            NEEDS_REVIEW, f"{message}: right for known places, but not for new ones.", rows
+        )
+    return Check(FAILED, f"{message}. Hold out whole locations.", rows)
+
+
+def _against_prediction_area(evidence: Evidence, locations: Locations) -> Check | None:
+    if evidence.prediction_area is None:
+        return None
+    report = DistanceReport.of(evidence.folds, locations, evidence.prediction_area)
+    return Check(PASSED if report.verdict == "matched" else NEEDS_REVIEW, repr(report))
+
+
+def _interleaved(evidence: Evidence, locations: Locations) -> Check | None:
+    """Without a stated distance to keep, ask whether test rows sit right among training rows."""
+    if evidence.min_distance is not None or evidence.prediction_area is not None:
+        return None
+    sites, site = locations.ground.points.sites
+    probes = thin(len(site), 2000)
+    own = site[probes]
+    neighbours = first_rows(site)[
+        sites.tree.query(sites.embedded[own], [min(2, len(sites))])[1][:, 0]
+    ]
+    tested, split = evidence.split_pairs(probes, neighbours)
+    share = split.sum() / max(tested, 1)
+    finding = f"For {share:.0%} of test rows, the nearest other location is in training."
+    # Random folds give the training share, which is at least a half.
+    if share > 0.45:
+        advice = (
+            "Unless you predict only among the samples, use larger blocks or a buffer; "
+            "or pass prediction_area."
+        )
+        return Check(NEEDS_REVIEW, f"{finding} {advice}", probes[split > 0])
+    buffer = spatial_axis(evidence.folds.plan).find(Buffer)
+    return Check(PASSED, finding + (f" The buffer is {buffer.size.label}." if buffer else ""))
+
+
+def _late_rows(evidence: Evidence) -> Array:
+    """The training rows that are not over before their fold's first test row."""
+    times, late = evidence.samples.timeline, np.zeros(evidence.samples.n, dtype=bool)
+    ends = times.ticks if times.ends is None else times.ends
+    for train, test in evidence.sides():
+        late |= train & (ends >= times.ticks[test].min())
+    return np.flatnonzero(late)
+
+
+def _is_forward(evidence: Evidence) -> bool:
+    return evidence.samples.timestamps is not None and not len(_late_rows(evidence))
+
+
+def temporal_order(evidence: Evidence) -> Check:
+    times, plan = evidence.samples.timestamps, evidence.folds.plan
+    if times is None:
+        return Check(NOT_CHECKED, "No timestamps were given.")
+    if not len(late := _late_rows(evidence)):
+        return Check(PASSED, "Every training row is earlier than its fold's test rows.")
+    found = f"Training holds {counted(len(late), 'row')} no earlier than the first test row"
+    own = evidence.folds.samples.timestamps
+    knew_enough = own is not None and (own.ends is not None or times.ends is None)
+    if temporal_axis(plan).find(Purge) and knew_enough:
+        return Check(
+            DESCRIBED,
+            "By design, training surrounds the test periods: "
+            "this scores filling in, not forecasting.",
+        )
+    if not temporal_axis(plan).find(PastOnly) and (
+        _tests_new_units(evidence) or _tests_whole_stretches(evidence)
+    ):
+        return Check(
+            NEEDS_REVIEW,
+            f"{found}. That is sound for the same period, but not for forecasts.",
+            late,
+        )
+    return Check(FAILED, f"{found}. Use a forward splitter with these timestamps.", late)
+
+
+def _tests_new_units(evidence: Evidence) -> bool:
+    """Whether the folds hold out places or groups, and so ask no question about time."""
+    plan, locations = evidence.folds.plan, evidence.samples.coordinates
+    if block_partitions(plan) or plan.find(EachRow):
+        return True
+    return any(
+        label is not None and label.max() + 1 < len(label) and not len(evidence.straddling(label))
+        for label in (_groups(evidence), locations.ground.sites[1] if locations else None)
+    )
+
+
+def _tests_whole_stretches(evidence: Evidence) -> bool:
+    ticks = evidence.samples.timeline.ticks
+    return not any(
+        test.sum() == 1
+        or (train & (ticks >= ticks[test].min()) & (ticks <= ticks[test].max())).any()
+        for train, test in evidence.sides()
+    )

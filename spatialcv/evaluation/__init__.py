@@ -1,0 +1,1 @@
+"""Scoring, nested tuning, comparing designs and recommending one."""

@@ -1,0 +1,133 @@
+"""Choose a splitter from what is known about the rows."""
+
+import re
+import textwrap
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from spatialcv._common import check_count
+from spatialcv.areas import prediction_points
+from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
+from spatialcv.diagnostics.targets import class_balance
+from spatialcv.evaluation.advisor import Advisor
+from spatialcv.folds.exclusions import PastOnly
+from spatialcv.folds.result import Folds
+from spatialcv.samples import Samples
+from spatialcv.splitters.adapters import read_for
+from spatialcv.splitters.base import Splitter
+from spatialcv.splitters.spacetime import SpaceTimeCV
+
+
+@dataclass(frozen=True, repr=False)
+class Recommendation:
+    """A splitter that has been tried on the rows, and the reasons for it.
+
+    Attributes:
+        method: A readable name.
+        splitter: Ready to use: it holds the coordinates, times and groups it was given.
+        code: Python that makes the same folds, in terms of ``recommend_cv``'s argument names.
+    """
+
+    method: str
+    splitter: Splitter
+    rationale: str
+    warnings: list[str]
+    code: str
+
+    def __repr__(self) -> str:
+        paragraphs = [self.rationale, *(f"Warning: {warning}" for warning in self.warnings)]
+        return "\n\n".join([self.method, *(textwrap.fill(p, 100) for p in paragraphs), self.code])
+
+
+def recommend_cv(
+    X: Any,
+    y: Any = None,
+    *,
+    groups: Any = None,
+    timestamps: Any = None,
+    coordinates: Any = None,
+    prediction_area: Any = None,
+    n_splits: int = 5,
+    crs: Any = None,
+    units: str | None = None,
+) -> Recommendation:
+    """Recommend a splitter that respects every dependence among the rows that it is told of.
+
+    The arguments are those of a splitter. ``prediction_area`` is where the model will predict:
+    points, polygons or the path of a raster file.
+    """
+    given = {
+        "groups": groups,
+        "timestamps": timestamps,
+        "coordinates": coordinates,
+        "crs": crs,
+        "units": units,
+    }
+    samples = read_for(None, X, y, **given)
+    given["prediction_area"] = prediction_area
+    if prediction_area is not None:
+        locations = samples.need("coordinates", "prediction_area")
+        prediction_area = prediction_points(prediction_area, locations)
+    samples, notes = _without_constants(samples)
+    advisor, failure = Advisor(samples, prediction_area), None
+    for k in range(check_count("n_splits", n_splits, 2), 1, -1):
+        for option in advisor.options(k):
+            try:
+                folds = option.splitter.folds_for(samples)
+            except ValueError as error:
+                failure = failure or error
+                continue
+            if _training_share(folds) >= option.least_training:
+                notes += [f"The rows allow only {k} folds, not {n_splits}."] * (k < n_splits)
+                notes += option.warnings + _class_warnings(folds, samples)
+                splitter = _holding(option.splitter, given)
+                code = _code(splitter, y)
+                return Recommendation(option.method, splitter, option.rationale, notes, code)
+    raise ValueError(f"No design keeps all of these rows' dependences apart. {failure}")
+
+
+def _without_constants(samples: Samples) -> tuple[Samples, list[str]]:
+    """One date or one place for all rows leaves nothing to hold out on that axis."""
+    notes = []
+    if samples.timestamps is not None and np.ptp(samples.timestamps.ticks) == 0:
+        samples = replace(samples, timestamps=None)
+        notes.append("All rows have one timestamp, so no score can speak for other times.")
+    if samples.coordinates is not None and max(samples.coordinates.flat.sides) == 0:
+        samples = replace(samples, coordinates=None)
+        notes.append("All rows are at one location, so no score can speak for other places.")
+    return samples, notes
+
+
+def _training_share(folds: Folds) -> float:
+    """The least that any fold trains on, as a share of what it would without buffers or groups."""
+    axis = folds.spatial_axis
+    bare = replace(
+        axis.plan, exclusions=tuple(r for r in axis.plan.exclusions if isinstance(r, PastOnly))
+    )
+    return float((axis.plan.sizes(axis.samples)[0] / bare.sizes(axis.samples)[0]).min())
+
+
+def _class_warnings(folds: Folds, samples: Samples) -> list[str]:
+    check = class_balance(Evidence(folds, samples))
+    return [check.message] if check.status == NEEDS_REVIEW else []
+
+
+def _parts(splitter: Splitter) -> tuple[Splitter, ...]:
+    return (splitter.space, splitter.time) if isinstance(splitter, SpaceTimeCV) else (splitter,)
+
+
+def _holding(splitter: Splitter, given: dict[str, Any]) -> Splitter:
+    """Hand the splitter, or its two axes, the metadata that it can hold."""
+    for part in _parts(splitter):
+        part.set_params(**{name: value for name, value in given.items() if hasattr(part, name)})
+    return splitter
+
+
+def _code(splitter: Splitter, y: Any) -> str:
+    # The repr shows data as <its type>; the caller has it under the argument's own name.
+    call = re.sub(r"(\w+)=<\w+>", r"\1=\1", repr(splitter))
+    imports = ", ".join(sorted({type(part).__name__ for part in (splitter, *_parts(splitter))}))
+    target = "" if "y" not in splitter.inputs() else f", {y!r}" if isinstance(y, str) else ", y"
+    return f"from spatialcv import {imports}\n\ncv = {call}\nfolds = cv.make_folds(X{target})"

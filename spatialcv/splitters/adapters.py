@@ -1,0 +1,61 @@
+"""Make ``Folds`` of whatever was passed as ``cv``."""
+
+import inspect
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metadata_routing import get_routing_for_object
+
+from spatialcv.folds.result import Folds
+from spatialcv.samples import Samples
+from spatialcv.splitters.base import Splitter, gather
+
+
+def read_for(cv: Any, X: Any, y: Any = None, **given: Any) -> Samples:
+    """Everything known about the rows: from the call, from ``cv``, and from X's geometry."""
+    if not isinstance(cv, Folds):
+        return gather(X, y, cv.held() if isinstance(cv, Splitter) else {}, given, geometry=True)
+    known = cv.samples
+    cv.check_rows(X, **{k: given.get(k) for k in ("groups", "coordinates", "timestamps")})
+    if known.coordinates is not None:
+        given = given | {"coordinates": None}  # just checked, and these know their CRS
+    samples = gather(X, y, {}, given, geometry=known.coordinates is None)
+    fields = ("coordinates", "timestamps", "groups", "hierarchy")
+    inherited = {name: getattr(known, name) for name in fields if getattr(samples, name) is None}
+    return replace(samples, aside=samples.aside + known.aside, **inherited)
+
+
+def as_folds(cv: Any, samples: Samples) -> Folds:
+    """``cv`` is a splitter of ours or anyone's, ``Folds``, or a list of splits."""
+    if isinstance(cv, Folds):
+        return cv
+    if isinstance(cv, Splitter):
+        return cv.folds_for(samples)
+    if isinstance(cv, str | type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise ValueError(
+            "cv must be a splitter such as SpatialBlockCV(5), a Folds, or a list of (train, test) "
+            f"positions; got {cv!r}. recommend_cv can choose one."
+        )
+    bare = Samples(samples.n, samples.X, coordinates=samples.coordinates)
+    if not hasattr(cv, "split"):
+        return Folds.from_splits(cv, bare)
+    X = np.zeros((samples.n, 1)) if samples.X is None else samples.X
+    return Folds.from_splits(cv.split(X, samples.y, **_asked_for(cv, samples)), bare, cv)
+
+
+def _asked_for(cv: Any, samples: Samples) -> dict[str, Any]:
+    """The metadata that another package's splitter takes."""
+    takes, metadata = inspect.signature(cv.split).parameters, {}
+    # scikit-learn's splitters all take groups, but say through routing whether they use them.
+    ignores_groups = type(cv).__module__.startswith("sklearn") and not (
+        get_routing_for_object(cv).consumes("split", ["groups"])
+    )
+    if samples.groups is not None and "groups" in takes and not ignores_groups:
+        metadata["groups"] = samples.groups
+    if samples.coordinates is not None and "coordinates" in takes:
+        metadata["coordinates"] = samples.coordinates.flat.embedded
+    if samples.timestamps is not None and "timestamps" in takes:
+        metadata["timestamps"] = samples.timestamps.shown(samples.timestamps.ticks)
+    return metadata

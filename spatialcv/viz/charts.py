@@ -1,0 +1,203 @@
+"""Figures of the diagnostics and of scores."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import Normalize
+from matplotlib.patches import Patch
+from scipy.spatial import cKDTree
+
+from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv.geo.locations import Locations
+from spatialcv.samples import read_locations
+from spatialcv.viz import canvas
+from spatialcv.viz.scene import MOST_SHAPES, light
+from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
+from spatialcv.viz.view import View, frame_around
+
+_MOST_MAPPED = 100_000
+
+
+def _distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
+    """What to multiply ground distances by for an axis, and its unit."""
+    metres = locations.metres_per_ground_unit
+    if metres is None:
+        return 1, "units of the coordinates"
+    return (metres / 1000, "km") if longest * metres > 5000 else (metres, "m")
+
+
+def plot_variogram(estimate: Any) -> Sheet:
+    sheet, table = Sheet(6.5, 4, repr(estimate)), estimate.empirical
+    axes, longest = sheet.subplots(), table["upper"].max() if len(table) else 1
+    scale, unit = _distance_unit(estimate.locations, longest)
+    sizes = 10 + 60 * table["n_pairs"] / table["n_pairs"].max()
+    axes.scatter(
+        table["mean_distance"] * scale, table["gamma"], sizes, BLUE, label="Bins, by their pairs"
+    )
+    distance = np.linspace(0, longest, 200)
+    axes.plot(
+        distance * scale,
+        estimate.curve(distance),
+        color=ORANGE,
+        label=f"{estimate.model.title()} model",
+    )
+    if estimate.identified:
+        axes.axvline(estimate.range * scale, color=INK, linestyle=":", label="Range")
+    axes.set(xlim=0, ylim=0)
+    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    tidy(axes, f"Distance ({unit})", "Semivariance")
+    return sheet
+
+
+def _draw_distribution(axes: Axes, values: Array, colour: str, label: str) -> None:
+    shares = np.linspace(0, 1, 400)
+    if len(values := values[np.isfinite(values)]):
+        axes.plot(np.quantile(values, shares), shares, color=colour, label=label)
+    axes.set_ylim(0, 1.02)
+
+
+def plot_distances(report: Any) -> Sheet:
+    w = report.locations.describe(report.wasserstein)
+    sheet = Sheet(6.5, 4, f"The folds are {report.verdict} (W = {w})")
+    axes = sheet.subplots()
+    scale, unit = _distance_unit(report.locations, report.prediction_to_sample.max())
+    _draw_distribution(
+        axes, report.prediction_to_sample * scale, BLUE, "Prediction point to nearest sample"
+    )
+    _draw_distribution(
+        axes, report.test_to_training * scale, ORANGE, "Test row to nearest training row"
+    )
+    axes.set_xlim(0)
+    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    tidy(axes, f"Distance ({unit})", "Share within that distance")
+    return sheet
+
+
+def _draw_values(
+    axes: Axes, locations: Locations, values: Array, scale: ScalarMappable, label: str, tiled: bool
+) -> None:
+    """Map one value per row. ``tiled`` points are a grid, and are drawn to fill it."""
+    rows = thin(len(locations), _MOST_MAPPED)
+    shown, view = locations.take(rows), View.of(locations)
+    shapes = view.place(
+        (shown if len(rows) <= MOST_SHAPES else replace(shown, shapes=None)).to_series()
+    )
+    bounds = frame_around(shapes)
+    canvas.set_up_map(
+        axes,
+        view,
+        bounds,
+        f"{len(rows):,} of {len(locations):,} are drawn" * (len(rows) < len(locations)),
+    )
+    canvas.add_orientation(axes, view, bounds, locations)
+    style: dict[str, Any] = {
+        "scale": 2,
+        "edgecolors": "#777777",
+        "linewidths": 0.3 * (len(rows) < 2000),
+    }
+    colours = scale.to_rgba(values[rows])
+    if tiled and len(rows) > 200 and not shapely.get_dimensions(shapes).any():
+        # Squares as wide as the points' spacing, in the map's own units.
+        spacing = np.median(cKDTree(xy := shapely.get_coordinates(shapes)).query(xy, [2])[0])
+        half = spacing / 2 * (1 if len(rows) == len(locations) else 1.8)
+        corners = xy[:, None] + half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+        axes.add_collection(
+            PolyCollection(
+                corners, facecolors=colours, edgecolors="face", linewidths=0.3, rasterized=True
+            )
+        )
+    else:
+        canvas.draw_rows(
+            axes, light(shapes, (bounds[2] - bounds[0]) / 4000), colours, len(rows), **style
+        )
+    bar = axes.figure.colorbar(scale, ax=axes, shrink=0.7)
+    bar.set_label(label, fontsize=9)
+    bar.ax.tick_params(labelsize=8)
+
+
+def plot_applicability(result: Any) -> Sheet:
+    mapped = result.geometry is not None
+    sheet = Sheet(9.5 if mapped else 6.5, 4.6, repr(result))
+    panels = sheet.subplots(1, 1 + mapped, squeeze=False, width_ratios=[1.3, 1][: 1 + mapped])[0]
+    if mapped:
+        colours = colormaps["viridis"].with_extremes(over=ORANGE, bad=GREY)
+        scale = ScalarMappable(Normalize(0, result.threshold), colours)
+        values = np.minimum(result.dissimilarity, 2 * result.threshold + 1)
+        _draw_values(
+            panels[0],
+            read_locations(result.geometry),
+            values,
+            scale,
+            "Dissimilarity, inside the area",
+            True,
+        )
+        entries = [Patch(color=ORANGE, label="Outside")] + [
+            Patch(color=GREY, label="A feature is missing")
+        ] * bool(np.isnan(values).any())
+        panels[0].legend(
+            handles=entries,
+            loc="lower left",
+            bbox_to_anchor=(0, 1.03),
+            ncols=2,
+            frameon=False,
+            fontsize=8,
+        )
+    axes = panels[-1]
+    _draw_distribution(axes, result.dissimilarity, BLUE, "New rows")
+    _draw_distribution(axes, result.training_dissimilarity, INK, "Training rows, across folds")
+    axes.axvline(result.threshold, color=ORANGE, linestyle=":", label="Threshold")
+    axes.legend(frameon=False, fontsize=8, loc="lower right")
+    tidy(axes, "Dissimilarity", "Share at or under it")
+    return sheet
+
+
+def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: bool) -> Sheet:
+    """The mean out-of-fold residual at each location."""
+    site = joint_codes(locations.x[rows], locations.y[rows])
+    mean = np.bincount(site, residuals) / np.bincount(site)
+    limit = np.quantile(np.abs(mean), 0.98) or 1
+    scale = (
+        ScalarMappable(Normalize(-limit, limit), "RdBu_r")
+        if signed
+        else ScalarMappable(Normalize(0, 1), "Oranges")
+    )
+    width, height = locations.ground.sides
+    sheet = Sheet(7.5, float(np.clip(6 * height / (width or 1), 2.5, 5.5)) + 0.5)
+    label = "Observed less predicted" if signed else "Probability given to wrong classes"
+    _draw_values(
+        sheet.subplots(), locations.take(rows[first_rows(site)]), mean, scale, label, False
+    )
+    return sheet
+
+
+def plot_comparison(comparison: Any) -> Sheet:
+    results = comparison.results
+    names = list(next(iter(results.values())).pooled)[:3]
+    sheet = Sheet(2.2 + 2.5 * len(names), 1.3 + 0.45 * len(results))
+    panels = sheet.subplots(1, len(names), sharey=True, squeeze=False)[0]
+    for axes, metric in zip(panels, names, strict=True):
+        for line, result in enumerate(results.values()):
+            folds = result.scores[metric]
+            marks = (
+                axes.scatter(folds, np.full(len(folds), line), 14, BLUE, alpha=0.4, linewidths=0),
+                axes.scatter(result.pooled[metric], line, 50, ORANGE, marker="D", zorder=3),
+                axes.scatter(result.baseline[metric], line, 110, INK, marker="|"),
+            )
+        tidy(axes, metric)
+    panels[0].set_yticks(range(len(results)), map(str, results), parse_math=False)
+    panels[0].set_ylim(len(results) - 0.5, -0.5)
+    sheet.legend(
+        marks,
+        ("One fold", "Pooled", "Baseline"),
+        loc="outside lower center",
+        ncols=3,
+        frameon=False,
+        fontsize=8,
+    )
+    return sheet

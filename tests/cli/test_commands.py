@@ -1,0 +1,137 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+import spatialcv as scv
+from spatialcv.cli import main
+from spatialcv.cli.options import METHODS
+from tests.designs import panel
+from tests.helpers import DATA, as_lists
+
+NEEDS = {
+    "buffered": "--buffer-size 2km",
+    "loo": "--buffer-size 2000",
+    "nndm": "--prediction-area area.gpkg",
+    "knndm": "--prediction-area area.gpkg --groups site",
+    "environmental": "--features value",
+    "stratified": "--target label",
+    "stratified-group": "--target label --groups site",
+    **dict.fromkeys(["group", "leave-one-group-out", "leave-groups-out"], "--groups SITE"),
+    "hierarchical": "--groups region,site --level site",
+    "time": "--time date --gap 3D",
+    **dict.fromkeys(["expanding", "rolling"], "--time date --window 40D --step 20D --horizon 20D"),
+    **dict.fromkeys(["purged", "combinatorial"], "--time date --end-time end --gap 2 --embargo 1D"),
+    "purged-group": "--time date --groups episode",
+    "period": "--time date --period month",
+    "spacetime": "--time date --n-splits 2 --time-splits 2 --groups site",
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").symlink_to(DATA)
+    rows = panel(n_sites=20).reset_index(drop=True)
+    rows.to_file("rows.gpkg")
+    rows.dissolve().envelope.to_file("area.gpkg")
+    rows.get_coordinates().assign(site=rows["site"], k=rows.index % 3).to_csv(
+        "plain.csv", index=False
+    )
+
+    def command(line, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main(shlex.split(line))
+        out, err = capsys.readouterr()
+        assert stop.value.code == status, err
+        return err if status == 2 else out
+
+    return command
+
+
+def test_pm10_in_space_and_time(run, pm10):
+    printed = run(
+        "split data/pm10_germany_2005.csv --method spacetime --n-splits 4 --buffer-size '50 km' "
+        "--time date --gap 7D -o a.gpkg -o a.png --columns station_id"
+    )
+    cv = scv.SpaceTimeCV(
+        scv.BufferedSpatialCV(4, buffer_size="50 km"), scv.TimeSeriesSplit(3, gap="7D")
+    )
+    assert as_lists(scv.read_folds("a.gpkg")) == as_lists(cv.split(pm10, timestamps="date"))
+    assert "min_distance" in printed and "Wrote a.png" in printed
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method(run, method):
+    printed = run(f"split rows.gpkg --method {method} {NEEDS.get(method, '')} -o a.gpkg")
+    assert printed.startswith(scv.read_folds("a.gpkg").description)
+
+
+def test_groups_need_no_crs(run):
+    assert run("split plain.csv --method group --groups site").startswith("GroupKFold")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("split absent.csv", "no file"),
+        ("split data/meuse.gpkg", "several layers"),
+        ("split plain.csv", "crs"),
+        ("split plain.csv --x east --y y --units m", "'east'"),
+        ("split rows.gpkg --block-size 1cm", "Raise --block-size"),
+        ("split rows.gpkg --n-splits 99", "lower --n-splits"),
+        ("split rows.gpkg --gap 7D", "--gap does not apply"),
+        ("split rows.gpkg --method kfold --groups site", "no use for --groups"),
+        ("split rows.gpkg --method loo", "needs --buffer-size"),
+        ("split rows.gpkg --method best", "must be one of"),
+        ("split rows.gpkg -o a.txt", "Use one of"),
+        ("split rows.gpkg -o ./rows.gpkg --overwrite", "is an input"),
+        ("split rows.gpkg -o area.gpkg", "--overwrite"),
+        ("evaluate rows.gpkg --target value", "--features"),
+        ("evaluate rows.gpkg --target value --features label --model logistic", "fold 0"),
+    ],
+)
+def test_errors_are_one_line(run, line, message):
+    error = run(line, 2)
+    assert message in error and error.count("\n") == 1
+
+
+def test_evaluate(run, tmp_path):
+    line = (
+        "evaluate data/meuse.gpkg --layer samples --target zinc --features dist,om,landuse "
+        "--model ridge"
+    )
+    result = json.loads(
+        run(
+            f"{line} --method knndm --prediction-area data/meuse.gpkg --prediction-layer grid "
+            "--json"
+        )
+    )
+    assert result["pooled"]["rmse"] < result["baseline"]["rmse"] and len(result["scores"]) == 5
+    assert result["audit"]["checks"]["row_overlap"]["status"] == "PASSED"
+    assert "roc_auc" in run(
+        "evaluate rows.gpkg --target label --features value --classify --model knn"
+    )
+
+
+def test_audit(run):
+    report = json.loads(run("audit plain.csv --units m --fold-column k --groups site --json", 1))
+    assert report["checks"]["group_leakage"]["status"] == "FAILED"
+    run("split rows.gpkg --buffer-size 5km -o a.gpkg")
+    assert "more than 5 km" in run(
+        "audit a.gpkg --layer rows --fold-column fold --min-distance 5km"
+    )
+    assert "FAILED" in run("audit a.gpkg --layer rows --fold-column fold --min-distance 20km", 1)
+
+
+def test_recommend(run):
+    advice = json.loads(run("recommend rows.gpkg --target value --time date --json"))
+    assert "timestamps='date'" in advice["code"] and "forward" in advice["method"]
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "spatialcv", "split", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--buffer-size" in done.stdout and "numpy" not in done.stderr

@@ -1,0 +1,31 @@
+import geopandas
+import pandas as pd
+import pytest
+
+from tests.helpers import DATA, frame
+
+
+@pytest.fixture(scope="session")
+def pm10():
+    table = pd.read_csv(DATA / "pm10_germany_2005.csv")
+    return frame(table[["lon", "lat"]].to_numpy(), 4326, **table)
+
+
+@pytest.fixture(scope="session")
+def meuse():
+    return geopandas.read_file(DATA / "meuse.gpkg", layer="samples")
+
+
+@pytest.fixture(scope="session")
+def meuse_grid():
+    return geopandas.read_file(DATA / "meuse.gpkg", layer="grid")
+
+
+@pytest.fixture(scope="session")
+def counties():
+    return geopandas.read_file(DATA / "nc_sids.gpkg")
+
+
+@pytest.fixture(scope="session")
+def tracts():
+    return geopandas.read_file(DATA / "ny_leukemia.gpkg")

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist, pdist
+
+import spatialcv as scv
+from tests.helpers import reference_cases, square
+
+
+@reference_cases("aoa")
+def test_equal_to_cast(case):
+    result = scv.area_of_applicability(
+        case["train"],
+        case["new"],
+        density=True,
+        cv=case["folds"]["fold"] if case.has("folds") else None,
+        weights=case["weights"].iloc[0] if case.has("weights") else None,
+    )
+    new, train = case["expected_new"], case["expected_train"]
+    assert result.threshold == pytest.approx(case.info["results"]["threshold"], rel=1e-12)
+    np.testing.assert_allclose(result.dissimilarity, new["DI"], atol=1e-12)
+    np.testing.assert_allclose(result.training_dissimilarity, train["DI"], atol=1e-12)
+    np.testing.assert_array_equal(result.inside, new["AOA"])
+    np.testing.assert_array_equal(result.density, new["LPD"])
+    np.testing.assert_array_equal(result.training_density, train["LPD"])
+
+
+def test_categories_and_buffers_equal_brute_force(meuse, meuse_grid):
+    features, cv = ["dist", "soil"], scv.BufferedSpatialCV(buffer_size="200 m")
+    samples, grid = (table.astype({"soil": str}) for table in (meuse, meuse_grid))
+    result = scv.area_of_applicability(
+        samples, grid, cv=cv, features=features, weights={"soil": 1, "dist": 3}
+    )
+    train, new = (pd.get_dummies(table[features]).astype(float) for table in (samples, grid))
+    train, new = (
+        ((table - train.mean()) / train.std() * [3, 1, 1, 1]).to_numpy() for table in (train, new)
+    )
+    np.testing.assert_allclose(
+        result.dissimilarity, cdist(new, train).min(axis=1) / pdist(train).mean(), atol=1e-9
+    )
+    for rest, test in cv.split(meuse):
+        expected = cdist(train[test], train[rest]).min(axis=1) / pdist(train).mean()
+        np.testing.assert_allclose(result.training_dissimilarity[test], expected, atol=1e-9)
+    assert result.to_frame().crs == meuse.crs
+
+
+def test_many_rows_of_few_features():
+    train, new = square(1500), square(70_000, 1, 120)
+    result = scv.area_of_applicability(train, new)
+    scale = train.std(axis=0, ddof=1)
+    expected = cdist(new[-500:] / scale, train / scale).min(axis=1) / pdist(train / scale).mean()
+    np.testing.assert_allclose(result.dissimilarity[-500:], expected)
+
+
+def test_the_unknown_is_outside():
+    train = pd.DataFrame({"a": np.arange(20.0), "soil": ["clay", "sand"] * 10, "year": 2020})
+    new = pd.DataFrame(
+        {
+            "year": [2020, 2020, 2020, 2030],
+            "a": [2, np.nan, 2, 2],
+            "soil": ["clay", "clay", "peat", "clay"],
+        }
+    )
+    np.testing.assert_array_equal(
+        scv.area_of_applicability(train, new).dissimilarity, [0, np.nan, np.inf, np.inf]
+    )
+    with pytest.raises(ValueError, match="X_new lacks 'soil'"):
+        scv.area_of_applicability(train, new[["a", "year"]])
+    with pytest.raises(ValueError, match="'a' of X is missing"):
+        scv.area_of_applicability(new, train)
+    with pytest.raises(ValueError, match="one number for each"):
+        scv.area_of_applicability(train, new, weights={"a": 1})
