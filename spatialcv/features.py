@@ -14,7 +14,7 @@ from spatialcv.samples import Samples, select
 def drop_geometry() -> FunctionTransformer:
     """A pipeline step that removes every geometry column, so a GeoDataFrame can be X.
 
-    Example:
+    Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from sklearn.pipeline import make_pipeline
         >>> model = make_pipeline(drop_geometry(), Ridge())

@@ -58,7 +58,7 @@ def evaluate(
         prediction_area: For the audit and the report. By default, the splitter's.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
 
-    Example:
+    Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from spatialcv import SpatialBlockCV, datasets
         >>> plots, _ = datasets.simulate_landscape(sampling="random")

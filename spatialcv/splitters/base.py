@@ -6,8 +6,8 @@ import numbers
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -20,17 +20,9 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.samples import METADATA, Samples, geometry_of
 
-_Class = TypeVar("_Class", bound=type)
-
-
-@dataclass_transform(eq_default=False)
-def splitter(cls: _Class) -> _Class:
-    """Write a splitter's constructor from its annotated parameters."""
-    return dataclass(eq=False, repr=False)(cls)  # type: ignore[return-value]
-
 
 class Splitter(BaseCrossValidator, BaseEstimator):
-    """A cross-validator. A subclass lists what it ``uses`` and implements ``plan``."""
+    """A cross-validator. Subclasses are dataclasses with ``uses`` and a ``plan``."""
 
     #: The metadata that this class can use, and asks for under metadata routing.
     uses: ClassVar[tuple[str, ...]] = ()

@@ -1,6 +1,6 @@
 """Folds from clusters of the features."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,12 @@ from spatialcv.folds.assignment import require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import splitter
 from spatialcv.splitters.spatial import SpatialSplitter
 
 _MOST_FITTED = 50_000
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class EnvironmentalClusterCV(SpatialSplitter):
     """Hold out k-means clusters of the standardised features, to score new conditions.
 

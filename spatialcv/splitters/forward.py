@@ -4,7 +4,7 @@ An integer size counts rows and a duration counts time. Without timestamps, the 
 to be in order. With them, an instant is never divided.
 """
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,12 +16,12 @@ from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.timeline import Marks, Size, Timeline
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.base import Splitter
 
 MAX_WINDOWS = 10_000_000
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class TemporalSplitter(Splitter):
     """A splitter that reads timestamps."""
 
@@ -49,7 +49,7 @@ def _forward_plan(
     return Plan(line.spans(starts, stops), (past,), gap_note("gap", gap))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class TimeSeriesSplit(TemporalSplitter):
     """Test on successive stretches of time, each after all of its training rows.
 
@@ -62,7 +62,7 @@ class TimeSeriesSplit(TemporalSplitter):
         max_train_size: Train on no more than this much of the latest past.
         timestamps: Used when the call gives none: times or a column name.
 
-    Example:
+    Examples:
         >>> years = [2021, 2019, 2020, 2019]
         >>> [(a.tolist(), b.tolist()) for a, b in TimeSeriesSplit(2).split(years, timestamps=years)]
         [([1, 3], [2]), ([1, 2, 3], [0])]
@@ -99,7 +99,7 @@ class TimeSeriesSplit(TemporalSplitter):
         return _forward_plan(line, starts, np.r_[starts[1:], n], self.gap, window)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class PurgedGroupTimeSeriesSplit(TemporalSplitter):
     """``TimeSeriesSplit`` that also drops from training every group that is being tested.
 
@@ -175,7 +175,7 @@ class _Windows(TemporalSplitter):
         return TimeSeriesSplit(3, gap=self.gap, timestamps=self.timestamps)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class ExpandingWindowCV(_Windows):
     """Forecast again and again, each time training on everything so far.
 
@@ -195,7 +195,7 @@ class ExpandingWindowCV(_Windows):
         return self._window_plan(samples, "initial_train_size", rolling=False)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class RollingWindowCV(_Windows):
     """``ExpandingWindowCV`` that trains only on the latest ``window_size``."""
 

@@ -1,6 +1,6 @@
 """Folds that keep each patient, station or hospital on one side."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +12,11 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partition, Partitions
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.rows import Shuffling
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class GroupSplitter(Splitter):
     """A splitter whose test sets are whole groups."""
 
@@ -36,7 +36,7 @@ class GroupSplitter(Splitter):
         return groups
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class GroupKFold(GroupSplitter, Shuffling):
     """Hold out whole groups, in folds of nearly equal size.
 
@@ -46,7 +46,7 @@ class GroupKFold(GroupSplitter, Shuffling):
         random_state: The seed.
         groups: Used when the call gives none: labels or a column name.
 
-    Example:
+    Examples:
         >>> patients = ["ann", "ann", "bo", "cy"]
         >>> sorted(test.tolist() for _, test in GroupKFold(3).split(patients, groups=patients))
         [[0, 1], [2], [3]]
@@ -64,7 +64,7 @@ class GroupKFold(GroupSplitter, Shuffling):
         return np.bincount(group)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class StratifiedGroupKFold(GroupKFold):
     """Hold out whole groups, and give every fold the same mix of classes.
 
@@ -97,7 +97,7 @@ class StratifiedGroupKFold(GroupKFold):
         return class_table(np.arange(len(label)), label)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class HierarchicalGroupKFold(Splitter):
     """Hold out whole units at one level of a hierarchy, such as hospital, ward and patient.
 
@@ -130,7 +130,7 @@ class HierarchicalGroupKFold(Splitter):
         return by_level.plan(Samples(samples.n, groups=levels[self.hierarchy_level]))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class LeaveOneGroupOut(GroupSplitter):
     """Test each group in turn, in the order of their labels."""
 
@@ -140,7 +140,7 @@ class LeaveOneGroupOut(GroupSplitter):
         return Plan(Partitions.of(group, "group"))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class LeaveGroupsOut(GroupSplitter):
     """Repeated k-fold over the distinct labels, for rows that may have several.
 

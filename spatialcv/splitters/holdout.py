@@ -1,7 +1,7 @@
 """One spatial holdout, shaped like scikit-learn's ``train_test_split``."""
 
 import numbers
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.blocks import Blocks
 from spatialcv.samples import Samples, per_row, take_rows
-from spatialcv.splitters.base import splitter
 from spatialcv.splitters.spatial import SpatialBlockCV
 
 _SEARCH_BUDGET = 20_000  # blocks, over all the orders tried
@@ -44,7 +43,7 @@ def spatial_train_test_split(
     Returns:
         The training part and the test part of each array, in turn.
 
-    Example:
+    Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
         >>> train, test = spatial_train_test_split(xy, coordinates=xy)
         >>> len(train), len(test)
@@ -70,7 +69,7 @@ def spatial_train_test_split(
     return [take_rows(array, rows) for array in checked for rows in folds[0]]
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class _Holdout(SpatialBlockCV):
     """Two folds of unequal size, of which only the first is tested."""
 

@@ -1,6 +1,6 @@
 """Folds whose test rows are as far from training as the map's cells are from the samples."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,13 @@ from spatialcv.geo.proximity import nearest
 from spatialcv.geo.regions import Voronoi
 from spatialcv.geo.space import Space
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import splitter
 from spatialcv.splitters.spatial import SpatialSplitter
 
 MAX_NNDM_ROWS = 30_000
 _MOST_SCATTERED = 200_000
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class MatchingSplitter(SpatialSplitter):
     """A splitter that knows where the model will predict."""
 
@@ -39,7 +38,7 @@ class MatchingSplitter(SpatialSplitter):
         return locations.ground, prediction_points(self.prediction_area, locations).ground
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class NNDM(MatchingSplitter):
     """Leave-one-out that drops just enough neighbours to match the prediction distances.
 
@@ -78,7 +77,7 @@ class NNDM(MatchingSplitter):
         return Plan(EachRow(samples.n), (Radii(radii),))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class KNNDM(MatchingSplitter):
     """K folds of clusters, chosen so that test distances match the prediction distances.
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,6 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Spans
 from spatialcv.folds.timeline import Size, Timeline
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import splitter
 from spatialcv.splitters.forward import TemporalSplitter, gap_note
 
 MAX_COMBINATIONS = 100_000
@@ -55,7 +54,7 @@ class _PurgedBlocks(TemporalSplitter):
         return Plan(tests, (Purge(purge),), notes)
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class PurgedKFoldCV(_PurgedBlocks):
     """K-fold over blocks of time, with the rows next to the test block dropped.
 
@@ -79,7 +78,7 @@ class PurgedKFoldCV(_PurgedBlocks):
         return self._block_plan(samples, np.arange(self.n_splits)[:, None])
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class CombinatorialPurgedCV(_PurgedBlocks):
     """``PurgedKFoldCV`` that tests every choice of ``n_test_splits`` of the blocks."""
 
@@ -107,7 +106,7 @@ class CombinatorialPurgedCV(_PurgedBlocks):
         return self._block_plan(samples, np.array(list(choices)))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class LeavePeriodOut(TemporalSplitter):
     """Test each calendar period in turn, and train on those before and after it.
 

@@ -1,6 +1,7 @@
 """Folds of single rows, for data whose rows are independent."""
 
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partitions
 from spatialcv.samples import Samples
-from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.base import Splitter
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class Shuffling(Splitter):
     """A k-fold splitter that may shuffle."""
 
@@ -29,7 +30,7 @@ class Shuffling(Splitter):
         return random_stream(self.random_state) if self.shuffle else None
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class KFold(Shuffling):
     """scikit-learn's ``KFold``, with a ``Folds`` result. Only for independent rows."""
 
@@ -45,7 +46,7 @@ class KFold(Shuffling):
         return Plan(Partitions.of(fold_of_row, "row"))
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class StratifiedKFold(KFold):
     """scikit-learn's ``StratifiedKFold``. A continuous y is stratified by quintile."""
 

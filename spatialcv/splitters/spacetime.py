@@ -1,15 +1,16 @@
 """Folds that hold out places and times together."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed
 from spatialcv.samples import METADATA, Samples
-from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.forward import TemporalSplitter
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class SpaceTimeCV(Splitter):
     """Cross every spatial fold with every temporal one, to score new places at new times.
 

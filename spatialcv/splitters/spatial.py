@@ -1,6 +1,6 @@
 """Spatial blocks, with and without buffers, and buffered leave-one-out."""
 
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 import geopandas
@@ -20,11 +20,11 @@ from spatialcv.geo.locations import Locations
 from spatialcv.geo.regions import Polygons
 from spatialcv.geo.variogram import fit_variogram
 from spatialcv.samples import Samples, geometry_of, read_locations
-from spatialcv.splitters.base import Splitter, splitter
+from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class SpatialSplitter(Splitter):
     """A splitter that reads coordinates."""
 
@@ -55,7 +55,7 @@ class SpatialSplitter(Splitter):
         return Length.ground(fit.range, locations, "auto: the variogram's range")
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class SpatialBlockCV(SpatialSplitter):
     """Hold out whole blocks of the map, so that a test row's neighbours leave with it.
 
@@ -76,7 +76,7 @@ class SpatialBlockCV(SpatialSplitter):
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
 
-    Example:
+    Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
         >>> SpatialBlockCV(4, block_size="25 km", units="km").make_folds(xy, coordinates=xy)
         <Folds SpatialBlockCV: 4 folds of 200 rows, blocks 25 km>
@@ -178,7 +178,7 @@ class SpatialBlockCV(SpatialSplitter):
         return colours
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class BufferedSpatialCV(SpatialBlockCV):
     """Spatial blocks, with the rows near a test row also kept out of training.
 
@@ -190,7 +190,7 @@ class BufferedSpatialCV(SpatialBlockCV):
             ``"5 km"``, ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge,
             so 0 excludes those that touch.
 
-    Example:
+    Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
         >>> folds = BufferedSpatialCV(4, buffer_size=10).make_folds(xy, coordinates=xy)
         >>> bool(folds.summary(distances=True)["min_distance"].min() > 10)
@@ -206,7 +206,7 @@ class BufferedSpatialCV(SpatialBlockCV):
         return replace(plan, exclusions=(Buffer(size),), notes=plan.notes | {"buffer": size.label})
 
 
-@splitter
+@dataclass(eq=False, repr=False)
 class BufferedLeaveOneOut(SpatialSplitter):
     """Test each row alone, and train on the rows strictly farther than ``buffer_size``.
 

@@ -25,6 +25,8 @@ class Page:
             autoescape=True,
             undefined=jinja2.StrictUndefined,
         )
+        # Bokeh defines each object where it first appears, so keys must keep their order.
+        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         environment.filters["table"] = table_html
         return cls(environment.get_template(template).render(**values))
 

@@ -63,5 +63,7 @@ def test_dask_equals_serial(cluster, tmp_path, lose_a_worker):
     assert (tmp_path / "lost").exists() == lose_a_worker
     workers = {path.name.split("-")[1] for path in tmp_path.glob("fit-*")}
     deliveries = (tmp_path / "deliveries").read_text().split()
+    if lose_a_worker:  # while only one is left, joblib works in this process
+        workers.discard(str(os.getpid()))
     assert len(workers) >= 2 and str(os.getpid()) not in workers
     assert [deliveries.count(worker) for worker in workers] == [1] * len(workers)

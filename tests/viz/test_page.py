@@ -50,7 +50,7 @@ def open_page(browser, tmp_path):
 
 def pick(page, fold):
     before = page.locator(".bk-Figure").first.screenshot()
-    page.locator("select").select_option(str(fold))
+    page.locator("select").select_option(label=f"Fold {fold}")
     page.wait_for_timeout(300)
     assert page.locator(".bk-Figure").first.screenshot() != before
 

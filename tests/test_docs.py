@@ -1,0 +1,55 @@
+"""Run every example, and every code block of the manual."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import sys
+
+import pytest
+
+from spatialcv.cli import main
+from tests.helpers import DATA, ROOT
+
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    (tmp_path / "data").symlink_to(DATA)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", sorted(p for p in PAGES if BLOCK.search(p.read_text("utf-8"))), ids=lambda p: p.stem
+)
+def test_code_blocks(page, tmp_path):
+    text, namespace = page.read_text("utf-8"), {"__name__": __name__}
+    for language, code in BLOCK.findall(text):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+            continue
+        # Lines that install or build are what CI itself runs.
+        for line in re.findall(r"^spatialcv (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            with pytest.raises(SystemExit, match="0"):
+                main(shlex.split(line, comments=True))
+    for picture in re.findall(r"!\[.*?\]\((.*?)\)", text):
+        drawn = tmp_path / os.path.basename(picture)
+        assert drawn.exists(), f"No code on the page draws {picture}"
+        if os.environ.get("SPATIALCV_KEEP_FIGURES"):
+            shutil.copy(drawn, page.parent / picture)
+
+
+@pytest.mark.parametrize("study", ["pm10", "zinc", "leukemia"])
+def test_examples(study, tmp_path):
+    runpy.run_path(str(ROOT / "examples" / f"{study}.py"))
+    assert {f"{study}_map.html", f"{study}_report.html"} <= set(os.listdir(tmp_path / "output"))
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [
+        name for name in sys.modules["spatialcv"].__all__ if not re.search(rf"\b{name}\b", page)
+    ] == []
