@@ -1,10 +1,11 @@
 """Inputs, a timer and a table printer for the benchmarks."""
 
 import gc
-import resource
+import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -46,13 +47,13 @@ def best_time(work, repeats=5, budget=4.0):
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """The process's largest resident size so far. Linux only."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def in_fresh_process(module, *arguments):
     """Run a benchmark's child mode, for a peak memory of its own, and read its numbers."""
-    # Through a shell, because a direct child would inherit this process's peak.
-    command = ["sh", "-c", '"$@"; exit', "sh", sys.executable, "-m", module, *map(str, arguments)]
+    command = [sys.executable, "-m", module, *map(str, arguments)]
     output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return [float(value) for value in output.splitlines()[-1].split()]
 

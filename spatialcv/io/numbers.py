@@ -1,5 +1,7 @@
 """Tell numbers from identifiers, and decimal commas from thousands."""
 
+from contextlib import suppress
+
 import pandas as pd
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
@@ -20,7 +22,8 @@ def _pattern(decimal: str) -> str:
 
 def _readings(text: pd.Series) -> set[str]:
     """The decimal marks under which every value is a number."""
-    return {mark for mark in ".," if text.str.fullmatch(_pattern(mark)).all()}
+    marks = {mark for mark in ".," if text.head(_SAMPLE).str.fullmatch(_pattern(mark)).all()}
+    return {mark for mark in marks if text.iloc[_SAMPLE:].str.fullmatch(_pattern(mark)).all()}
 
 
 def convert_numbers(
@@ -28,14 +31,13 @@ def convert_numbers(
 ) -> pd.DataFrame:
     """Turn the columns of numbers into numbers. Identifiers such as 00123 stay text."""
     present = {name: column[~column.isin(_MISSING)] for name, column in table.items()}
-    readings = {
-        name: _readings(text.head(_SAMPLE)) and _readings(text) for name, text in present.items()
-    }
+    readings = {name: _readings(text) for name, text in present.items()}
     certain = {mark for marks in readings.values() if len(marks) == 1 for mark in marks}
     usual = decimal or (next(iter(certain)) if len(certain) == 1 else None)
     columns = {}
     for name, text in present.items():
-        marks, whole = readings[name], text.str.fullmatch(r"[-+]?\d+").all()
+        marks = readings[name]
+        whole = len(marks) == 2 and text.str.fullmatch(r"[-+]?\d+").all()
         if not marks or (whole and text.str.match(r"0\d|\d{19}").any()):
             columns[name] = table[name].where(table[name] != "")
             continue
@@ -54,7 +56,8 @@ def convert_numbers(
 def _parse(text: pd.Series, decimal: str, whole: bool, complete: bool) -> pd.Series:
     if whole and (complete or text.str.len().max() > 15):  # too long for a float to hold
         return text.astype("int64" if complete else "Int64")
-    if decimal == "," or text.str.contains(f"[,{_MINUS}]|{_SPACES}").any():
-        text = text.str.replace(f"[{_OTHER_MARK[decimal]}]|{_SPACES}", "", regex=True)
-        text = text.str.replace(",", ".").str.replace(_MINUS, "-")
-    return text.astype(float)
+    if decimal == ".":
+        with suppress(ValueError):  # nearly always, there is nothing to respell
+            return text.astype(float)
+    text = text.str.replace(f"[{_OTHER_MARK[decimal]}]|{_SPACES}", "", regex=True)
+    return text.str.replace(",", ".").str.replace(_MINUS, "-").astype(float)
