@@ -24,9 +24,9 @@ _MOST_ROWS_SEARCHED = 20_000_000  # training rows, over all the folds examined
 _MEAN_RATIO_TOLERANCE = 1.5
 _SHAPE_TOLERANCE = 0.6  # W, as a share of the mean prediction distance
 _MEANING = {
-    "optimistic": "The folds set an easier task than the map will, so the score flatters it.",
-    "matched": "The folds set about the task that the map will.",
-    "pessimistic": "The folds set a harder task than the map will, so the score understates it.",
+    "optimistic": "The folds are easier than the map will be, so the score flatters it.",
+    "matched": "The folds are about as hard as the map will be.",
+    "pessimistic": "The folds are harder than the map will be, so the score understates it.",
 }
 
 

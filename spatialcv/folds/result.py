@@ -176,7 +176,7 @@ class Folds:
         """Draw a map of spatial folds, a split diagram of others, or both for space and time.
 
         Args:
-            folds: The folds to give a panel. By default up to eleven, evenly spread.
+            folds: The folds to give a panel. By default the first repeat's, up to eleven.
             outline: Geometry to draw for orientation, such as borders.
             rows: False draws the blocks alone.
         """

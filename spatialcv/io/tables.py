@@ -71,7 +71,12 @@ def read_excel(
         cells = pd.read_excel(
             book, choose_layer(path, names, sheet), header=None, dtype=object, na_filter=False
         )
-    return _tidy(cells.map(str), path.name, decimal, skip_rows, default_decimal=".")
+    return _tidy(cells.map(_cell_text), path.name, decimal, skip_rows, default_decimal=".")
+
+
+def _cell_text(value: object) -> str:
+    # A fourth decimal keeps the number 1.234 from being mistaken for a thousands mark.
+    return f"{value}0" if isinstance(value, float) and repr(value)[-4:-3] == "." else str(value)
 
 
 def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:

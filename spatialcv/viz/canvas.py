@@ -93,7 +93,7 @@ def draw_rows(axes: Axes, shapes: Array, colours: Any, crowd: int, **style: Any)
         axes,
         shapes[areas],
         facecolors=colours[areas],
-        edgecolors="white",
+        edgecolors=style.get("edgecolors", "white"),
         linewidths=0.2,
         zorder=zorder,
     )

@@ -68,9 +68,10 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
 def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool) -> Sheet:
     in_space, tests = folds.spatial_axis, folds.plan.tests
     if numbers is None:
-        numbers = spread_evenly(
-            len(in_space), 5 if isinstance(in_space.plan.tests, EachRow) else _MOST_PANELS
-        )
+        partitions = in_space.plan.find(Partitions)
+        first_repeat = partitions.n_folds if partitions else len(in_space)
+        most = 5 if isinstance(in_space.plan.tests, EachRow) else _MOST_PANELS
+        numbers = spread_evenly(first_repeat, most)
     elif isinstance(tests, Crossed):
         numbers = sorted(set(tests.axes(np.array(numbers))[0].tolist()))
     scene = Scene.of(in_space, numbers, outline, rows)
@@ -94,7 +95,9 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
     grid = outer[0].subgridspec(n_lines, n_columns)
 
     word = "Fold in space" if diagram else "Fold"
-    handles = _draw_overview(sheet.add_subplot(grid[0]), scene, word)
+    handles = _draw_overview(
+        sheet.add_subplot(grid[0]), scene, word, len(in_space) > scene.n_colours
+    )
     for place, fold in enumerate(numbers, 1):
         train, test = map(np.count_nonzero, in_space.masks(fold))
         counts = f"{test:,} test, {train:,} training, {folds.samples.n - train - test:,} excluded"
@@ -112,8 +115,7 @@ def _base_map(axes: Axes, scene: Scene, title: str) -> None:
     )
 
 
-def _draw_overview(axes: Axes, scene: Scene, word: str) -> list[Artist]:
-    repeated = len(scene.blocks_of(None)) < len(scene.blocks)
+def _draw_overview(axes: Axes, scene: Scene, word: str, repeated: bool) -> list[Artist]:
     _base_map(axes, scene, "All folds" + "\nof the first repeat" * repeated)
     canvas.add_orientation(axes, scene.view, scene.bounds, scene.locations)
     blocks, crowd = scene.blocks_of(None), len(scene.rows)
@@ -133,6 +135,8 @@ def _draw_overview(axes: Axes, scene: Scene, word: str) -> list[Artist]:
         linewidths=0.5,
     )
     canvas.draw_rows(axes, scene.row_shapes, palette[scene.row_fold.clip(max=len(colours))], crowd)
+    if (shapely.get_dimensions(scene.row_shapes) == 2).any():  # they cover the blocks
+        canvas.draw_shapes(axes, areas, facecolors="none", edgecolors=INK, linewidths=0.4, zorder=4)
     if scene.n_colours > MOST_IN_LEGEND:
         return []
     return [Patch(color=colour, label=f"{word} {fold}") for fold, colour in enumerate(colours)]

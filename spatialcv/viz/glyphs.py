@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from bokeh.models import BoxAnnotation, ColumnDataSource, Legend, LegendItem
+from bokeh.models import BoxAnnotation, ColumnDataSource, Div
 from bokeh.plotting import figure
 
 from spatialcv._common import Array
 from spatialcv.geo.longitudes import outlines
 from spatialcv.viz.diagram import Diagram
-from spatialcv.viz.style import INK, ROLE_COLOURS, ROLE_LABELS
+from spatialcv.viz.style import INK, ROLE_COLOURS
 
 
 def area_source(shapes: Array, **columns: Any) -> ColumnDataSource:
@@ -47,29 +47,13 @@ def _rounded(shapes: Array) -> Array:
     return shapely.transform(shapes, lambda xy: xy.round(digits))
 
 
-def add_legend(plot: Any, entries: list[tuple[str, str]], visible: bool = True) -> Legend:
-    """A legend of plain swatches above the plot, from labels and colours."""
-    items = [
-        LegendItem(
-            label=label, renderers=[plot.scatter([], [], color=colour, marker="square", size=14)]
-        )
-        for label, colour in entries
-    ]
-    legend = Legend(
-        items=items,
-        orientation="horizontal",
-        location="top_left",
-        visible=visible,
-        border_line_color=None,
-        padding=2,
-        margin=2,
-        spacing=12,
-    )
-    plot.add_layout(legend, "above")
-    return legend
+def legend(entries: list[tuple[str, str]], visible: bool = True) -> Div:
+    """A line of swatches, from labels and colours."""
+    swatches = (f'<span style="color:{colour}">&#9632;</span> {label}' for label, colour in entries)
+    return Div(text=" &emsp;".join(swatches), visible=visible, styles={"font-size": "14px"})
 
 
-def diagram_plot(diagram: Diagram, with_legend: bool) -> tuple[Any, BoxAnnotation]:
+def diagram_plot(diagram: Diagram) -> tuple[Any, BoxAnnotation]:
     """The split diagram, and a box with which to mark one of its bars."""
     pieces, lines = diagram.pieces, len(diagram.chosen)
     plot: Any = figure(
@@ -92,8 +76,6 @@ def diagram_plot(diagram: Diagram, with_legend: bool) -> tuple[Any, BoxAnnotatio
         None,
         "normal",
     )
-    if with_legend:
-        add_legend(plot, list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True)))
     box = BoxAnnotation(visible=False, fill_alpha=0, line_color=INK, line_alpha=1, line_width=2)
     plot.add_layout(box)
     return plot, box

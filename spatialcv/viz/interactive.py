@@ -14,7 +14,7 @@ from bokeh.resources import Resources
 from bokeh.transform import linear_cmap
 
 from spatialcv.folds.result import Folds
-from spatialcv.folds.testsets import Crossed
+from spatialcv.folds.testsets import Crossed, Spans
 from spatialcv.viz import glyphs
 from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.figure import is_spatial
@@ -34,6 +34,7 @@ _MOST_CHOICES = 300
 _MOST_ROLES = 2_000_000  # folds to choose from, times rows drawn
 # A shade is a position in the palette: the three roles, then blank, plain, and the folds.
 _TEST, _BLANK, _PLAIN, _FIRST_FOLD = 1, 3, 4, 5
+_ROLES = list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True))
 
 
 def explore(
@@ -56,18 +57,19 @@ def explore(
 
     plots, arguments, lines = [], _script_arguments(), sorted(set(where[chosen].tolist()))
     scene = None
-    if spatial or (rows and folds.samples.located().coordinates is not None):
+    in_time = isinstance(folds.plan.tests, Spans)  # where one place has every role at once
+    if spatial or (rows and not in_time and folds.samples.located().coordinates is not None):
         scene = Scene.of(folds.spatial_axis, lines, outline, rows, basemap)
         remarks += (
             scene.remarks
             + ["The map shows the split in space, and the timeline the split in time."] * crossed
         )
-        plots.append(_map(scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold"))
+        plots += _map(scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold")
     bars: list[int] = []
     if crossed or not spatial:
         diagram = Diagram.of(folds)
-        plot, box = glyphs.diagram_plot(diagram, with_legend=scene is None or crossed)
-        plots.append(plot)
+        plot, box = glyphs.diagram_plot(diagram)
+        plots += [glyphs.legend(_ROLES), plot]
         arguments["highlights"], bars = [box], list(diagram.chosen)
 
     overall = f"{n:,} rows. Pick a fold to see its test, training and excluded rows."
@@ -156,14 +158,10 @@ def _map(
 
     if colours and len(colours) <= MOST_IN_LEGEND:
         entries = [(f"{word} {fold}", colour) for fold, colour in enumerate(colours)]
-        arguments["overview_legend"] = [glyphs.add_legend(plot, entries)]
-    entries = list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True)) + [("Buffer", ZONE_COLOUR)] * bool(
-        scene.zones
-    )
-    arguments["role_legend"] = [
-        glyphs.add_legend(plot, entries if len(scene.rows) else entries[1:2], visible=False)
-    ]
-    return plot
+        arguments["overview_legend"] = [glyphs.legend(entries)]
+    entries = _ROLES + [("Buffer", ZONE_COLOUR)] * bool(scene.zones)
+    arguments["role_legend"] = [glyphs.legend(entries if len(scene.rows) else _ROLES[1:2], False)]
+    return [*arguments["overview_legend"], *arguments["role_legend"], plot]
 
 
 def _only(column_name: str, value: str, filters: list[Any]) -> Any:

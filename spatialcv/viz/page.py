@@ -43,4 +43,5 @@ def table_html(table: pd.DataFrame) -> str:
     note = ""
     if len(table) > MOST_TABLE_ROWS:
         note = f"<p>The first {MOST_TABLE_ROWS} of {len(table):,} rows.</p>"
-    return readable(table.head(MOST_TABLE_ROWS)).to_html(index=False, border=0) + note
+    shown = table.head(MOST_TABLE_ROWS).rename(columns=lambda name: name.replace("_", " "))
+    return readable(shown).to_html(index=False, border=0) + note

@@ -54,7 +54,8 @@ def methods(result: Any) -> str:
     design = folds.splitter or folds.method
     resolved = "".join(f", {name} {value}" for name, value in folds.plan.notes.items())
     test, train, excluded = (
-        f"{scores[n].min():,} to {scores[n].max():,}" for n in ("n_test", "n_train", "n_excluded")
+        " to ".join(dict.fromkeys(f"{size:,}" for size in (scores[n].min(), scores[n].max())))
+        for n in ("n_test", "n_train", "n_excluded")
     )
     sentences = [
         f"{' '.join(repr(result.learner.model).split())} was scored on {folds.samples.n:,} rows"

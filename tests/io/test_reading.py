@@ -64,6 +64,11 @@ def test_other_formats(tmp_path, suffix):
     assert_is_the_table(scv.read_samples(path))
 
 
+def test_excel_numbers_beside_text_with_decimal_commas(tmp_path):
+    pd.DataFrame({"lon": [1.234], "lat": ["52,5"]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert scv.read_samples(tmp_path / "a.xlsx").total_bounds[:2].tolist() == [1.234, 52.5]
+
+
 def test_wkt_and_units(tmp_path):
     rows = read(
         tmp_path, 'name,WKT\na,"LINESTRING (0 0, 1 0)"\nb,POINT (3 0)\nc,POINT (9 0)\n', units="km"
