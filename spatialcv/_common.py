@@ -98,7 +98,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise ImportError(
             f"This needs {module}, from spatialcv's '{extra}' extra. "
-            f"In the spatialcv source folder, run: pip install '.[{extra}]'"
+            f"Reinstall spatialcv with [{extra}], or run: pip install {module.split('.')[0]}"
         ) from error
 
 

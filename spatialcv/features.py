@@ -8,7 +8,8 @@ import shapely
 from sklearn.preprocessing import FunctionTransformer
 
 from spatialcv._common import listing
-from spatialcv.samples import Samples, select
+from spatialcv.columns import select
+from spatialcv.samples import Samples
 
 
 def drop_geometry() -> FunctionTransformer:

@@ -1,6 +1,6 @@
 """Where, when and who for each row: read, checked and sliced in one place."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, joint_codes, listing, refuse_rows
+from spatialcv._common import Array, joint_codes, refuse_rows
+from spatialcv.columns import named_columns, select, source_columns
 from spatialcv.geo.locations import Locations, parse_crs
 from spatialcv.times import Times, read_times
 
@@ -56,10 +57,12 @@ class Samples:
             raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}")
         given = {name: value for name, value in given.items() if value is not None}
         n = _count_rows(X, given)
-        columns = {name: names for name, value in given.items() if (names := _names(value, X))}
+        columns = {
+            name: names for name, value in given.items() if (names := named_columns(value, X))
+        }
         read: dict[str, Any] = {}
         if y is not None:
-            read["y"] = np.asarray(per_row("y", y, X, n))
+            read["y"] = np.asarray(per_row("y", y, X, n)).copy()
         if "coordinates" in given:
             located = read_locations(per_row("coordinates", given["coordinates"], X, n), crs, units)
             read["coordinates"] = located
@@ -93,6 +96,12 @@ class Samples:
             groups=None if self.groups is None else _renumber(self.groups[rows]),
             hierarchy=self.hierarchy and {k: _renumber(v[rows]) for k, v in self.hierarchy.items()},
         )
+
+    def completed_by(self, other: "Samples") -> "Samples":
+        """These samples, with whatever only ``other`` knows of the same rows."""
+        names = ("y", "coordinates", "timestamps", "groups", "hierarchy")
+        gaps = {name: getattr(other, name) for name in names if getattr(self, name) is None}
+        return replace(self, aside=self.aside + other.aside, **gaps)
 
     def need(self, name: str, user: object = "This") -> Any:
         """The field ``name``, or an error that says how to pass it."""
@@ -145,72 +154,11 @@ def geometry_of(X: Any) -> geopandas.GeoSeries | None:
     return X if isinstance(X, geopandas.GeoSeries) else None
 
 
-def select(X: Any, names: list[Any], purpose: str) -> pd.DataFrame:
-    """The named columns of X, or an error that lists the ones it has."""
-    if not isinstance(X, pd.DataFrame):
-        raise ValueError(
-            f"{purpose} names the column {listing(names)}, but X is a {type(X).__name__} with "
-            f"no column names. Pass a DataFrame, or {purpose} as values; or make the folds "
-            "first with make_folds() and pass those as cv."
-        )
-    absent = [name for name in names if name not in X.columns]
-    if absent:
-        raise ValueError(
-            f"{purpose} names {listing(absent)}, but the columns are {listing(X.columns, 40)}."
-        )
-    chosen = X[names]
-    if chosen.shape[1] != len(names):
-        raise ValueError(
-            f"{purpose} names {listing(names)}, which several columns share. Rename them."
-        )
-    return chosen
-
-
-def _names(value: Any, X: Any) -> list[Any]:
-    """The column names that ``value`` stands for, or none if it holds the values themselves."""
-    if isinstance(value, str):
-        return [value]
-    if isinstance(value, list | tuple) and 0 < len(value) <= 20:
-        if isinstance(X, pd.DataFrame) and len(value) != len(X) and isinstance(value[0], Hashable):
-            return list(value) if value[0] in X.columns or len(value) == 2 else []
-        if all(isinstance(item, str) for item in value):
-            known = isinstance(X, pd.DataFrame) and set(value) <= set(X.columns)
-            return (
-                list(value)
-                if known or (len(value) == 2 and X is not None and length(X) != 2)
-                else []
-            )
-    return []
-
-
-def source_columns(role: str, value: Any, X: Any) -> list[Any]:
-    """The columns of X that ``value`` names, was derived from, or is a copy of."""
-    if value is None or not isinstance(X, pd.DataFrame) or isinstance(value, geopandas.GeoSeries):
-        return []
-    if isinstance(value, Mapping):
-        return [name for level in value.values() for name in source_columns(role, level, X)]
-    if names := _names(value, X):
-        return names
-    if isinstance(value, pd.Series) and value.name in X.columns:
-        return [value.name]
-    if isinstance(value, pd.DataFrame):  # a frame of coordinates may well be features too
-        return [] if role == "coordinates" else list(X.columns.intersection(value.columns))
-    if np.ndim(value) != 1:
-        return []
-    values = np.asarray(value)
-    return [
-        name
-        for name, column in X.items()
-        if column.dtype.name != "geometry"
-        and all((column.iloc[rows] == values[rows]).all() for rows in (slice(50), slice(None)))
-    ]
-
-
 def per_row(name: str, value: Any, X: Any, n: int) -> Any:
     """``value`` with one entry for each row of X, looked up if it names columns."""
-    if names := _names(value, X):
+    if names := named_columns(value, X):
         chosen = select(X, names, name)
-        return chosen[value] if isinstance(value, str) else chosen
+        return chosen[value] if np.isscalar(value) else chosen
     if not hasattr(value, "__len__") and not getattr(value, "shape", ()):
         raise ValueError(f"{name} must be one value per row or a column name; got {value!r}.")
     if length(value) != n:

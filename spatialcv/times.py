@@ -13,8 +13,10 @@ import pandas as pd
 from spatialcv._common import Array, check_count, refuse_rows
 
 _PLAIN_YEARS = (1500, 2500)
-_UTC_OFFSET = r"(?<=\d)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
-_DAY_MONTH_YEAR = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d\d)\b"
+_UTC_OFFSET = r"(:\d\d(?:\.\d+)?(?:\s*[AP]M)?)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_DAY_MONTH_YEAR = r"(?<![\d.:/-])(\d{1,2})[./ -](\d{1,2})[./ -](\d{4}|\d\d)\b(?!:)"
+_NAMES_THE_MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d{4}[-/]\d\d?[-/]\d"
+MONTH_YEAR = r"^(0[1-9]|1[0-2])[./-]((?:19|20)\d\d)$"
 _DURATION = re.compile(r"\s*(\d+\.?\d*)\s*([a-z]+)\s*")
 
 
@@ -85,7 +87,7 @@ def _read(name: str, values: pd.Series) -> Times:
         missing = missing | np.isinf(values.to_numpy(float, na_value=0))
     refuse_rows(missing, f"{name} is missing or infinite", "Fill in or drop those rows.")
     if isinstance(values.dtype, pd.PeriodDtype):
-        values = values.dt.start_time
+        values = values.dt.end_time.dt.floor("us") if name == "end_times" else values.dt.start_time
     if values.dtype.kind in "mM":
         return _from_index(pd.Index(values))
     if values.dtype.kind in "iuf":
@@ -95,12 +97,18 @@ def _read(name: str, values: pd.Series) -> Times:
             and not (ticks % 1).any()
         ):
             return _from_index(pd.Index((ticks.astype(np.int64) - 1970).astype("M8[Y]")))
+        if _PLAIN_YEARS[0] <= ticks.min() // 10_000 <= ticks.max() // 10_000 <= _PLAIN_YEARS[1]:
+            dates = pd.to_datetime(
+                ticks.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce"
+            )
+            if dates.notna().all() and not (ticks % 1).any():
+                return _from_index(dates)
         return Times(ticks)
     code, distinct = pd.factorize(values)
     objects = pd.Series(list(distinct)).infer_objects()
     if objects.dtype.kind in "mMiuf" or isinstance(objects.dtype, pd.PeriodDtype):
         return _spread(_read(name, objects), code)
-    return _spread(_from_text(name, objects.astype(str).str.strip(), code), code)
+    return _spread(_from_text(name, objects.astype(str).astype(object).str.strip(), code), code)
 
 
 def _spread(distinct: Times, code: Array) -> Times:
@@ -118,11 +126,14 @@ def _from_index(index: pd.Index) -> Times:
 
 def _from_text(name: str, text: pd.Series, code: Array) -> Times:
     """Parse the distinct spellings in ``text``; ``code`` gives each row's."""
-    if text.str.fullmatch(r"-?\d+(\.\d+)?").all() and not text.str.fullmatch(r"\d{8}").all():
+    if text.str.fullmatch(MONTH_YEAR).all():
+        text = text.str.replace(MONTH_YEAR, r"\2-\1", regex=True)
+    if text.str.fullmatch(r"-?\d+(\.\d+)?").all():
         return _read(name, pd.to_numeric(text))
     iso = _as_iso(name, text)
-    has_offset = iso.str.contains(":") & iso.str.contains(_UTC_OFFSET)
-    moments = _parse(iso, text)
+    on_the_clock = iso.str.replace(_UTC_OFFSET, r"\1", regex=True)
+    has_offset = on_the_clock != iso
+    moments = _parse(iso)
     cure = "Write dates as 2021-03-31, or convert them with pandas.to_datetime."
     unread = moments.isna().to_numpy()
     if unread.any():
@@ -130,17 +141,18 @@ def _from_text(name: str, text: pd.Series, code: Array) -> Times:
     if not has_offset.any():
         return _from_index(pd.Index(moments).tz_localize(None))
     refuse_rows(~has_offset.to_numpy()[code], f"{name} lacks the time zone that others have", cure)
-    local = _parse(iso.str.replace(_UTC_OFFSET, "", regex=True), text)
+    local = _parse(on_the_clock)
     return replace(_from_index(pd.Index(moments)), wall=pd.Index(local).asi8)
 
 
-def _parse(iso: pd.Series, original: pd.Series) -> pd.Series:
-    moments = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    # Month names and AM or PM leave no doubt about the order of the parts, given a full year.
-    worded = moments.isna() & original.str.contains("[A-Za-z]") & iso.str.contains(r"\d{4}")
+def _parse(iso: pd.Series) -> pd.Series:
+    moments = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
+    # A full year, and the month by name or after it, leave no doubt about the order of the parts.
+    worded = moments.isna() & iso.str.contains(_NAMES_THE_MONTH) & iso.str.contains(r"\d{4}")
     if worded.any():
-        moments[worded] = pd.to_datetime(iso[worded], format="mixed", utc=True, errors="coerce")
-    return moments
+        loose = pd.to_datetime(iso.where(worded), format="mixed", utc=True, errors="coerce")
+        moments = moments.dt.as_unit("us").fillna(loose.dt.as_unit("us"))
+    return moments.dt.as_unit("us")
 
 
 def _as_iso(name: str, text: pd.Series) -> pd.Series:

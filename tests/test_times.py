@@ -16,6 +16,9 @@ SPELLINGS = {
     "day first": DAYS.strftime("%d.%m.%Y"),
     "month first": DAYS.strftime("%m/%d/%Y %H:%M"),
     "worded": DAYS.strftime("%d %b %Y"),
+    "weekday": DAYS.strftime("%a %d/%m/%Y"),
+    "clock first": DAYS.strftime("%I:%M %p %d %m %Y"),
+    "compact numbers": DAYS.strftime("%Y%m%d").astype(int),
     "offsets": [day.isoformat() for day in DAYS.tz_localize("Asia/Tokyo")],
     "zoned": DAYS.tz_localize("America/New_York"),
     "periods": DAYS.to_period("D"),
@@ -41,6 +44,7 @@ def test_spellings_of_dates_agree(spelling, cv):
     [
         ["2021-01", "2020-12", "2020-11"],
         ["Jan 2021", "Dec 2020", "Nov 2020"],
+        ["01.2021", "12.2020", "11.2020"],
         ["2021-W01", "2020-W53", "2020-W09"],
         ["2021Q1", "2020Q4", "2020Q3"],
         pd.PeriodIndex(["2021-01", "2020-12", "2020-11"], freq="M"),

@@ -4,18 +4,17 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import spatialcv as scv
-from spatialcv._common import readable
+from spatialcv._common import import_extra, readable
 from spatialcv.cli.designs import build_model
+from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
 from spatialcv.io.reading import UnknownUnitsError
 
 _MOST_LINES = 40
-_MOST_LISTED = 100_000_000  # rows times folds
 
 
 def _check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bool) -> None:
@@ -112,11 +111,13 @@ def evaluate(
     overwrite: bool,
     as_json: bool,
 ) -> None:
-    if source.target is None or source.features is None:
-        raise ValueError("evaluate needs --target and --features.")
+    for option, value in (("--target", source.target), ("--features", source.features)):
+        if value is None:
+            raise ValueError(f"evaluate needs {option}.")
     if output is not None:
         if output.suffix.lower() != ".html":
             raise ValueError(f"The report is an .html file, not {output.name}.")
+        import_extra("jinja2", "html")
         _check_outputs([output], [source.input], overwrite)
     data = Input.read(source)
     splitter, metadata = data.design(design)
@@ -128,7 +129,7 @@ def evaluate(
         cv=splitter,
         features=data.features,
         n_jobs=n_jobs,
-        sample_weight=data.column(weights, "--weights"),
+        sample_weight=data.values(weights, "--weights"),
         prediction_area=data.prediction_area,
         **metadata,
     )
@@ -153,25 +154,8 @@ def audit(source: Source, fold_column: str, min_distance: str | None, as_json: b
     ):
         raise data.unlocated
     name = data.column(fold_column, "--fold-column")
-    fold, labels = pd.factorize(data.table[name], sort=True)
-    # Our own exports also say which rows each fold excluded, which the fold column cannot.
+    splits, reading = splits_from(data.table, name)
     roles = data.table.filter(regex=r"^role_\d+$")
-    if name == "fold" and not roles.empty:
-        splits = [
-            (np.flatnonzero(role == "train"), np.flatnonzero(role == "test"))
-            for _, role in roles.items()
-        ]
-    elif {"train", "test"} == {str(label).lower() for label in labels}:
-        is_test = data.table[name].str.lower().to_numpy(object, na_value="")
-        splits = [(np.flatnonzero(is_test == "train"), np.flatnonzero(is_test == "test"))]
-    elif not 1 <= len(labels) <= _MOST_LISTED // len(fold):
-        raise ValueError(
-            f"{name!r} has {len(labels):,} distinct values. Is it the column of folds?"
-        )
-    else:
-        splits = [
-            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(len(labels))
-        ]
     report = scv.audit(
         splits,
         data.table.drop(columns=[name, *roles.columns]),
@@ -181,7 +165,10 @@ def audit(source: Source, fold_column: str, min_distance: str | None, as_json: b
         prediction_area=data.prediction_area,
         **data.metadata,
     )
-    _print_json(report.to_dict()) if as_json else print(report)
+    if as_json:
+        _print_json({"splits": reading, **report.to_dict()})
+    else:
+        print(reading, report, sep="\n")
     return report.overall_status != "FAILED"
 
 

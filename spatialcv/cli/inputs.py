@@ -12,6 +12,7 @@ from spatialcv._common import listing
 from spatialcv.areas import is_raster
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source
+from spatialcv.io.numbers import looks_numeric
 from spatialcv.io.reading import UnknownUnitsError, existing_file, find_column, locate, read_table
 
 
@@ -46,6 +47,18 @@ class Input:
     def column(self, name: str | None, option: str) -> Any:
         return name and find_column(self.table, name, option)
 
+    def values(self, name: str | None, option: str) -> Any:
+        """A column for a model, where a few words among numbers must not turn it into classes."""
+        if (name := self.column(name, option)) and self.table[name].dtype.kind == "O":
+            text = self.table[name].dropna().astype(str)
+            stray = text[~looks_numeric(text)]
+            if 0 < len(stray) < len(text) / 2 and text.nunique() > 20:
+                raise ValueError(
+                    f"{name!r} holds numbers, but also {stray.iloc[0]!r} in data row "
+                    f"{stray.index[0] + 1}. Correct or empty such cells ({len(stray):,} in all)."
+                )
+        return name
+
     def columns(self, names: str | None, option: str) -> list[Any]:
         if names in self.table.columns:
             return [names]
@@ -53,11 +66,12 @@ class Input:
 
     @property
     def target(self) -> Any:
-        return self.column(self.source.target, "--target")
+        return self.values(self.source.target, "--target")
 
     @property
     def features(self) -> list[Any] | None:
-        return self.columns(self.source.features, "--features") or None
+        names = self.columns(self.source.features, "--features")
+        return [self.values(name, "--features") for name in names] or None
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -73,7 +87,10 @@ class Input:
         path = self.source.prediction_area
         if path is None or is_raster(path):
             return path
-        return scv.read_samples(path, layer=self.source.prediction_layer)
+        try:
+            return scv.read_samples(path, layer=self.source.prediction_layer)
+        except ValueError as error:
+            raise ValueError(str(error).replace("Give layer", "Give --prediction-layer")) from None
 
     def design(self, design: Design) -> tuple[Any, dict[str, Any]]:
         """The splitter, and the metadata for it."""

@@ -27,7 +27,9 @@ _file, _rows, _design = _panel("Reading the file"), _panel("What the rows are"),
 @dataclass
 class Source:
     input: Annotated[Path, Argument(help="A vector file, CSV or Excel sheet.", metavar="INPUT")]
-    layer: Annotated[str | None, _file("The layer or sheet, if there are several.")] = None
+    layer: Annotated[
+        str | None, _file("The layer or sheet, if there are several.", "--layer", "--sheet")
+    ] = None
     x: Annotated[str | None, _file("The column of x or longitude.", "--x")] = None
     y: Annotated[str | None, _file("The column of y or latitude.", "--y")] = None
     wkt: Annotated[str | None, _file("The column of well-known text.")] = None

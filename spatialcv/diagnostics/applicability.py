@@ -98,7 +98,10 @@ def area_of_applicability(
         density: Also count the training rows near each row (local point density).
         **metadata: ``y``, ``groups``, ``coordinates`` and ``timestamps``, if ``cv`` needs them.
     """
-    if isinstance(cv, str | list | np.ndarray | pd.Series) and np.isscalar(next(iter(cv), None)):
+    is_column = isinstance(cv, str | list | np.ndarray | pd.Series | pd.Categorical)
+    if is_column and np.isscalar(next(iter(cv), None)):
+        if metadata.get("groups") is not None:
+            raise ValueError("cv gives each row's fold, so groups has no use. Leave it out.")
         cv, metadata = LeaveOneGroupOut(), metadata | {"groups": cv}
     samples = read_for(cv, X, **metadata)
     if not 2 <= samples.n <= MAX_TRAINING_ROWS:
@@ -108,7 +111,7 @@ def area_of_applicability(
         )
     table = pd.DataFrame(feature_table(samples, features)).infer_objects()
     new = Samples.read(X_new)
-    new_table = _matching_columns(new, table, by_name=isinstance(X, pd.DataFrame))
+    new_table = _matching_columns(new, table, features, by_name=isinstance(X, pd.DataFrame))
     scaling = Scaling(table, read_weights(weights, table.columns))
     points = scaling.apply(table)[0]
     typical = mean_pair_distance(points)
@@ -143,14 +146,16 @@ def area_of_applicability(
     )
 
 
-def _matching_columns(new: Samples, table: pd.DataFrame, by_name: bool) -> pd.DataFrame:
+def _matching_columns(
+    new: Samples, table: pd.DataFrame, features: Any, by_name: bool
+) -> pd.DataFrame:
     if by_name and isinstance(new.X, pd.DataFrame):
         if absent := [name for name in table.columns if name not in new.X.columns]:
             raise ValueError(
                 f"X_new lacks {listing(absent)}. Name the model's columns with features=."
             )
         return pd.DataFrame(new.X[table.columns])
-    theirs = pd.DataFrame(feature_table(new), copy=False)
+    theirs = pd.DataFrame(feature_table(new, None if by_name else features), copy=False)
     if theirs.shape[1] != table.shape[1]:
         raise ValueError(f"X has {table.shape[1]} features but X_new has {theirs.shape[1]}.")
     return theirs.set_axis(table.columns, axis=1)

@@ -14,17 +14,21 @@ MAX_CATEGORIES = 500
 def read_weights(weights: Any, columns: pd.Index) -> pd.Series:
     if isinstance(weights, pd.DataFrame) and len(weights) == 1:
         weights = weights.iloc[0]
-    if isinstance(weights, Mapping | pd.Series) and not isinstance(columns, pd.RangeIndex):
-        values = pd.Series(weights, dtype=float).reindex(columns).to_numpy()
-    else:
-        values = np.ones(len(columns)) if weights is None else np.ravel(weights).astype(float)
-    if (
-        len(values) != len(columns)
-        or np.size(weights) not in (1, len(columns))
-        or not np.isfinite(values).all()
-    ):
+    if isinstance(weights, Mapping):
+        weights = pd.Series(weights, dtype=float)
+    values = np.ones(len(columns)) if weights is None else np.ravel(weights).astype(float)
+    labelled = isinstance(weights, pd.Series) and len(weights) == len(columns)
+    if labelled and weights.index.inferred_type == columns.inferred_type:
+        values = weights.reindex(columns).to_numpy(float)
+    if len(values) != len(columns) or not np.isfinite(values).all():
         raise ValueError(f"weights needs one number for each feature: {listing(columns, 40)}.")
     return pd.Series(values.clip(0), columns)
+
+
+def _as_number(column: pd.Series) -> pd.Series:
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    return column.dt.total_seconds() if column.dtype.kind == "m" else column
 
 
 class Scaling:
@@ -32,7 +36,7 @@ class Scaling:
 
     def __init__(self, table: pd.DataFrame, weights: pd.Series) -> None:
         table = table.loc[:, weights > 0]
-        self.numeric = table.select_dtypes(["number", "bool"]).columns
+        self.numeric = table.select_dtypes(["number", "bool", "datetime", "datetimetz"]).columns
         self.levels = {
             name: pd.Index(table[name].dropna().unique().tolist())
             for name in table.columns.difference(self.numeric)
@@ -60,7 +64,10 @@ class Scaling:
         )
 
     def _encode(self, table: pd.DataFrame) -> tuple[Array, Array]:
-        parts = [table[self.numeric].to_numpy(float, na_value=np.nan)]
+        numeric = table[self.numeric]
+        if any(kind.kind in "mM" for kind in numeric.dtypes):
+            numeric = numeric.apply(_as_number)
+        parts = [numeric.to_numpy(float, na_value=np.nan)]
         missing = ~np.isfinite(parts[0].sum(axis=1))
         unseen = np.zeros(len(table), dtype=bool)
         for name, levels in self.levels.items():

@@ -144,6 +144,15 @@ def _late_rows(evidence: Evidence) -> Array:
     return np.flatnonzero(late)
 
 
+def _overlapping_rows(evidence: Evidence, ends: Array) -> Array:
+    starts, found = evidence.samples.timeline.ticks, np.zeros(len(ends), dtype=bool)
+    for train, test in evidence.sides():
+        # The test intervals that have begun by a row's end, less those over before its start.
+        begun = np.sort(starts[test]).searchsorted(ends, "right")
+        found |= train & (begun > np.sort(ends[test]).searchsorted(starts))
+    return np.flatnonzero(found)
+
+
 def _is_forward(evidence: Evidence) -> bool:
     return evidence.samples.timestamps is not None and not len(_late_rows(evidence))
 
@@ -155,9 +164,10 @@ def temporal_order(evidence: Evidence) -> Check:
     if not len(late := _late_rows(evidence)):
         return Check(PASSED, "Every training row is earlier than its fold's test rows.")
     found = f"Training holds {counted(len(late), 'row')} no earlier than the first test row"
-    own = evidence.folds.samples.timestamps
-    knew_enough = own is not None and (own.ends is not None or times.ends is None)
-    if temporal_axis(plan).find(Purge) and knew_enough:
+    if times.ends is not None and len(rows := _overlapping_rows(evidence, times.ends)):
+        message = f"The interval of {counted(len(rows), 'training row')} overlaps a test row's."
+        return Check(FAILED, f"{message} Use PurgedKFoldCV with these end_times.", rows)
+    if temporal_axis(plan).find(Purge) and evidence.folds.samples.timestamps is not None:
         return Check(
             DESCRIBED,
             "By design, training surrounds the test periods: "

@@ -57,12 +57,8 @@ def target_leakage(evidence: Evidence) -> Check:
         return Check(NOT_CHECKED, "This needs a single target and a table of features.")
     rows, classes = thin(len(y), _SAMPLE), _is_classification(evidence, y)
     target = pd.Series(y.ravel()[rows]).infer_objects()
-    strength = pd.Series(
-        {
-            name: _determines(column.reset_index(drop=True), target, classes)
-            for name, column in evidence.table.iloc[rows].items()
-        }
-    )
+    table = evidence.table.iloc[rows].reset_index(drop=True)
+    strength = pd.Series([_determines(c, target, classes) for _, c in table.items()], table.columns)
     if strength.max() < _SUSPICIOUS:
         return Check(PASSED, "No single feature gives the target away.")
     suspects = listing(strength.index[strength >= _SUSPICIOUS])
@@ -84,6 +80,8 @@ def _determines(feature: pd.Series, target: pd.Series, classes: bool) -> float:
         return 0.0
     if feature.dtype.kind not in "biufmM":
         feature = feature.astype(str)
+        if (numbers := pd.to_numeric(feature, errors="coerce")).notna().all():
+            return _determines(numbers, target, classes)
         return _purity(feature, target) if feature.nunique() <= len(feature) / 5 else 0.0
     if (distinct := feature.nunique()) < 2:
         return 0.0
@@ -99,6 +97,7 @@ def _determines(feature: pd.Series, target: pd.Series, classes: bool) -> float:
 
 def _purity(feature: pd.Series, target: pd.Series) -> float:
     """The share of the errors of guessing the commonest target that the feature removes."""
-    right = target.groupby(feature).value_counts().groupby(level=0).max().sum()
+    pairs = pd.DataFrame({"feature": feature, "target": target}).value_counts()
+    right = pairs.groupby(level=0, observed=True).max().sum()
     commonest = target.value_counts().max()
     return float((right - commonest) / max(len(target) - commonest, 1))

@@ -123,7 +123,8 @@ class Advisor:
             size = self.samples.need("coordinates").describe(float(f"{reach * share:.2g}"))
             why = f"Neighbours are alike, so whole {noun} are held out, with a buffer of {size}"
             why += (f", {source}." if share == 1 else ".") + self._about_groups
-            shrunk = f"The buffer is under {source}, which would leave too little to train on."
+            full = self.samples.need("coordinates").describe(reach)
+            shrunk = f"A buffer of {full}, {source}, leaves too little to train on. It was cut."
             splitter = BufferedSpatialCV(
                 k, blocks=blocks, buffer_size=size.replace(",", ""), stratify=self.stratify
             )

@@ -34,7 +34,9 @@ def resampling_units(folds: Folds, samples: Samples) -> tuple[Array, str]:
         return times.ordered.searchsorted(times.ticks) * _STRETCHES // samples.n, "period"
     if samples.coordinates is not None:
         space = samples.coordinates.ground
-        return regular_tiling(space, "grid", default_size(space, "grid", 5)).keys(space), "block"
+        return regular_tiling(space, "grid", default_size(space, "grid", 5)).keys(
+            space
+        ), "grid square"
     return np.arange(samples.n), "row"
 
 

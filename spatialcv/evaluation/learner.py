@@ -1,7 +1,6 @@
 """Fit a model on some rows and predict others."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,6 +34,20 @@ class Predicted:
         return Predicted(self.rows[positions], self.values[positions], scores)
 
 
+def configured(model: Any, params: dict[str, Any]) -> Any:
+    """An unfitted copy with these parameters."""
+    model = clone(model, safe=False)
+    if params:
+        model.set_params(**clone(params, safe=False))
+    return model
+
+
+def _scores_pairs(model: Any) -> bool:
+    """Whether its decision function has a column for each pair of classes."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    return any(k.endswith("decision_function_shape") and v == "ovo" for k, v in params.items())
+
+
 def classifies(model: Any) -> bool:
     if hasattr(model, "__sklearn_tags__") and is_classifier(model):
         return True
@@ -49,21 +62,27 @@ class Learner:
     X: Any
     y: Array
     weights: Array | None
+    #: The sorted classes, or None for regression.
+    classes: Array | None
+    #: How every candidate classifier can say more than its label.
+    score_method: str | None
 
-    @cached_property
-    def classes(self) -> Array | None:
-        return np.unique(self.y) if classifies(self.model) else None
-
-    @cached_property
-    def score_method(self) -> str | None:
-        """How a classifier says more than its label."""
-        methods = ("predict_proba", "decision_function") if self.classes is not None else ()
-        return next((name for name in methods if hasattr(self.model, name)), None)
+    @classmethod
+    def of(
+        cls, model: Any, variants: list[Any], X: Any, y: Array, weights: Array | None
+    ) -> "Learner":
+        """``variants`` are the model as each tuning candidate would have it."""
+        if not classifies(variants[0]):
+            return cls(model, X, y, weights, None, None)
+        classes = np.unique(y)
+        methods = ["predict_proba"]
+        if len(classes) == 2 or not any(map(_scores_pairs, variants)):
+            methods.append("decision_function")
+        shared = (name for name in methods if all(hasattr(v, name) for v in variants))
+        return cls(model, X, y, weights, classes, next(shared, None))
 
     def fit(self, rows: Array, params: dict[str, Any]) -> Any:
-        model = clone(self.model, safe=False)
-        if params:
-            model.set_params(**clone(params, safe=False))
+        model = configured(self.model, params)
         weighting = {} if self.weights is None else {_weight_keyword(model): self.weights[rows]}
         model.fit(take_rows(self.X, rows), self.y[rows], **weighting)
         return model

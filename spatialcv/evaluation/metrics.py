@@ -155,7 +155,12 @@ def _of_scorer(scorer: Any, learner: Learner, predicted: Predicted) -> float:
         replay.classes_, replay.score_method = learner.classes, learner.score_method
     X, truth = take_rows(learner.X, predicted.rows), learner.y[predicted.rows]
     with config_context(enable_metadata_routing=False):
-        return scorer(replay, X, truth, **_weighting(learner, predicted))
+        try:
+            return scorer(replay, X, truth, **_weighting(learner, predicted))
+        except TypeError as error:
+            if "sample_weight" not in str(error):
+                raise
+            raise UndefinedError("it cannot be weighted") from error
 
 
 class _Replay(BaseEstimator):

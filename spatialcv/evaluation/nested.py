@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from spatialcv._common import Array
 from spatialcv.evaluation.learner import Learner, Predicted
 from spatialcv.evaluation.metrics import Metric
 from spatialcv.evaluation.running import Runner
-from spatialcv.folds.assignment import TooFewUnitsError
 from spatialcv.folds.result import Folds
 from spatialcv.samples import Samples
 from spatialcv.splitters.adapters import as_folds
@@ -45,10 +44,9 @@ class InnerFolds:
 @dataclass(frozen=True, eq=False)
 class Tuning:
     candidates: list[dict[str, Any]]
-    splitter: Any
+    #: The inner design. Any more have fewer folds, for training sets too small for it.
+    splitters: list[Any]
     samples: Samples
-    #: Whether the splitter is our own choice, and so may be given fewer folds.
-    adaptable: bool
 
     @classmethod
     def plan(
@@ -59,36 +57,35 @@ class Tuning:
                 raise ValueError(
                     "inner_cv must be a splitter: fixed splits cannot follow each training set."
                 )
-            return cls(candidates, inner_cv, samples, adaptable=False)
+            return cls(candidates, [inner_cv], samples)
         design = outer.splitter
         if design is None or isinstance(design, PredefinedSplit):
             raise ValueError(
                 "These splits have no design to repeat inside each fold. Pass inner_cv=."
             )
-        design = design.for_tuning() if isinstance(design, Splitter) else clone(design, safe=False)
-        if inner_cv is not None:
-            if not hasattr(design, "n_splits"):
-                raise ValueError(
-                    f"{type(design).__name__} has no n_splits. Pass inner_cv as a splitter."
-                )
-            design.n_splits = inner_cv
-        return cls(candidates, design, samples, adaptable=inner_cv is None)
+        design = design.for_tuning() if isinstance(design, Splitter) else design
+        samples = replace(outer.samples.completed_by(samples), X=samples.X)
+        if inner_cv is None:
+            designs = design.with_fewer_folds() if isinstance(design, Splitter) else [design]
+            return cls(candidates, designs, samples)
+        if not hasattr(design, "n_splits"):
+            raise ValueError(f"{type(design).__name__} has no n_splits. Pass inner_cv a splitter.")
+        design = clone(design, safe=False)
+        design.n_splits = inner_cv
+        return cls(candidates, [design], samples)
 
     def split(self, rows: Array, where: str) -> InnerFolds:
-        splitter = self.splitter
-        needs_X = not isinstance(splitter, Splitter) or "X" in splitter.inputs()
+        preferred, errors = self.splitters[0], []
+        needs_X = not isinstance(preferred, Splitter) or "X" in preferred.inputs()
         subset = self.samples.take(rows, keep_X=needs_X)
-        while True:
+        for splitter in self.splitters:
             try:
                 return InnerFolds(rows, as_folds(splitter, subset))
             except ValueError as error:
-                # Five groups in five folds leave four to tune with.
-                shrinks = self.adaptable and isinstance(error, TooFewUnitsError)
-                if not shrinks or getattr(splitter, "n_splits", 2) <= 2:
-                    raise ValueError(
-                        f"Cannot split {where} for tuning. {error} Pass inner_cv= to do so."
-                    ) from error
-                splitter = clone(splitter).set_params(n_splits=splitter.n_splits - 1)
+                errors.append(error)
+        raise ValueError(
+            f"Cannot split {where} for tuning. {errors[0]} Pass inner_cv= to do so."
+        ) from errors[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -120,9 +120,9 @@ def _parts(splitter: Splitter) -> tuple[Splitter, ...]:
 
 def _holding(splitter: Splitter, given: dict[str, Any]) -> Splitter:
     """Hand the splitter, or its two axes, the metadata that it can hold."""
-    for part in _parts(splitter):
-        part.set_params(**{name: value for name, value in given.items() if hasattr(part, name)})
-    return splitter
+    if isinstance(splitter, SpaceTimeCV):
+        return SpaceTimeCV(*(_holding(part, given) for part in _parts(splitter)))
+    return splitter.changed(**{name: v for name, v in given.items() if hasattr(splitter, name)})
 
 
 def _code(splitter: Splitter, y: Any) -> str:

@@ -42,6 +42,8 @@ class Evaluation:
     evidence: Evidence
     tuning: Tuning | None
     n_jobs: int | None
+    #: The name of y.
+    target: str
 
     @cached_property
     def _all(self) -> Predicted:

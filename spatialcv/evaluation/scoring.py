@@ -8,14 +8,15 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
 from spatialcv._common import Array, listing, refuse_rows
+from spatialcv.columns import source_columns
 from spatialcv.diagnostics.evidence import Evidence
-from spatialcv.evaluation.learner import Learner, classifies
+from spatialcv.evaluation.learner import Learner, classifies, configured
 from spatialcv.evaluation.metrics import read_scoring
 from spatialcv.evaluation.nested import Tuning, Workload
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.running import runner
 from spatialcv.features import feature_table
-from spatialcv.samples import Samples, per_row, source_columns
+from spatialcv.samples import Samples, per_row
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.base import Splitter
 
@@ -69,28 +70,23 @@ def evaluate(
     if inner_cv is not None and param_grid is None:
         raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
     given = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps} | metadata
-    if isinstance(inner_cv, Splitter):
-        held = cv.held() if isinstance(cv, Splitter) else {}
-        given |= {
-            k: v for k, v in inner_cv.held().items() if given.get(k) is None and k not in held
-        }
     samples = read_for(cv, X, y, **given)
-    samples = replace(
-        samples, aside=(*samples.aside, *source_columns("sample_weight", sample_weight, X))
-    )
-    learner = Learner(
-        model,
-        _features(samples, features, y),
-        _target(samples, model),
-        _weights(samples, sample_weight),
-    )
+    # An inner splitter may hold metadata of its own, which is none of the outer one's business.
+    own_inner = isinstance(inner_cv, Splitter) and inner_cv.held()
+    for_inner = read_for(inner_cv, X, y, **given).completed_by(samples) if own_inner else samples
+    weights = _weights(samples, sample_weight)
+    aside = (*for_inner.aside, *source_columns("sample_weight", sample_weight, X))
+    samples = replace(samples, aside=aside)
+
+    candidates = list(ParameterGrid(param_grid or {}))
+    variants = [_usable(configured(model, params)) for params in candidates]
+    table, target = _features(samples, features, y), _target(samples, variants[0])
+    learner = Learner.of(model, variants, table, target, weights)
     metrics, folds = read_scoring(scoring, learner), as_folds(cv, samples)
 
     tuning, inner = None, []
-    candidates: list[dict[str, Any]] = [{}]
     if param_grid is not None:
-        candidates = list(ParameterGrid(param_grid))
-        tuning = Tuning.plan(candidates, inner_cv, folds, samples)
+        tuning = Tuning.plan(candidates, inner_cv, folds, replace(for_inner, aside=aside))
         inner = [tuning.split(train, f"fold {fold}") for fold, (train, _) in enumerate(folds)]
     workload = Workload(learner, folds, metrics[0], candidates, inner)
     with runner(workload, n_jobs) as run:
@@ -118,6 +114,7 @@ def evaluate(
         evidence,
         tuning,
         n_jobs,
+        name if isinstance(name := getattr(y, "name", y), str) else "the target",
     )
 
 
@@ -131,11 +128,15 @@ def _features(samples: Samples, features: Any, y: Any) -> Any:
     return table
 
 
-def _target(samples: Samples, model: Any) -> Array:
+def _usable(model: Any) -> Any:
     if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
         raise ValueError(
             f"model must be an estimator with fit and predict, such as Ridge(); got {model!r}."
         )
+    return model
+
+
+def _target(samples: Samples, model: Any) -> Array:
     y = samples.need("y", "evaluate")
     if y.size != len(y):
         raise ValueError(f"y has the shape {y.shape}. Evaluate one target at a time.")

@@ -14,14 +14,10 @@ _MOST_EXCHANGES = 200
 _RESTARTS = 6
 
 
-class TooFewUnitsError(ValueError):
-    """There are more folds than things to put in them."""
-
-
 def require_units(count: int, n_folds: int, noun: str, cure: str = "") -> None:
     if count < n_folds:
         cures = [f"lower n_splits to {count}"] * bool(count > 1) + [cure] * bool(cure)
-        raise TooFewUnitsError(
+        raise ValueError(
             f"Cannot make {n_folds} folds from {counted(count, noun)}: "
             f"{', or '.join(cures) or 'at least 2 are needed'}."
         )

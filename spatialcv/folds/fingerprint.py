@@ -10,27 +10,33 @@ from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
 from spatialcv.samples import Samples, geometry_of, length, read_locations
 
-_MOST_COLUMNS = 16
+_MOST_CELLS = 5_000_000
 _CURE = "Use the rows in their first order and form, or make new folds for these."
 
 
 def digest_columns(X: Any) -> Array:
-    """Two checksums for each of some columns: of its values, and of their order."""
-    if isinstance(X, np.ndarray) and X.ndim <= 2:
-        X = pd.DataFrame(X.reshape(len(X), -1)[:, :_MOST_COLUMNS], copy=False)
+    """Two checksums for each column, or for as many as is quick: of its values, and their order."""
+    if isinstance(X, pd.Series) or (isinstance(X, np.ndarray) and X.ndim <= 2):
+        X = pd.DataFrame(X, copy=False)
     digests = []
     if isinstance(X, pd.DataFrame):
         place = pd.util.hash_array(np.arange(len(X))) | np.uint64(1)
-        for _, column in X.iloc[:, :_MOST_COLUMNS].items():
-            if column.dtype.kind in "biuf":
-                hashes = pd.util.hash_array(column.to_numpy(float, na_value=np.nan))
-            elif pd.api.types.infer_dtype(column.iloc[:100]) == "string":
-                hashes = pd.util.hash_array(column.astype(str).to_numpy(object))
-            else:
-                continue
+        for _, column in X.iloc[:, : max(_MOST_CELLS // len(X), 16)].items():
+            hashes = pd.util.hash_array(_comparable(column))
             if hashes.min() != hashes.max():
                 digests.append([hashes.sum(), (hashes * place).sum()])
     return np.array(digests, dtype=np.uint64).reshape(-1, 2)
+
+
+def _comparable(column: pd.Series) -> Array:
+    """The values in a form that does not depend on their exact type."""
+    if column.dtype.name == "geometry":
+        return shapely.bounds(column.to_numpy())[:, :2].sum(axis=1)
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan)
+    if column.dtype.kind in "mM":
+        return pd.Index(column).as_unit("us").asi8
+    return column.astype(str).to_numpy(object)
 
 
 def check_length(samples: Samples, X: Any) -> None:

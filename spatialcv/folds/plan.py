@@ -63,6 +63,11 @@ class Plan:
     #: What the splitter worked out, in words, such as the block size it chose.
     notes: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def resolved(self) -> str:
+        """The notes, as the end of a sentence."""
+        return "".join(f", {name} {value}" for name, value in self.notes.items())
+
     def masks(self, samples: Samples, fold: int) -> tuple[Mask, Mask]:
         """The training rows and the test rows."""
         test = self.tests.mask(samples, fold)

@@ -87,7 +87,8 @@ class Folds:
             raise ValueError(
                 f"Fold {fold} has no {'training' if test.any() else 'test'} rows: of "
                 f"{self.samples.n:,}, {test.sum():,} are tested and {(~(train | test)).sum():,} "
-                f"excluded. To fix it, {'; or '.join(cures) or 'lower n_splits'}."
+                f"excluded{self.plan.resolved}. "
+                f"To fix it, {'; or '.join(cures) or 'lower n_splits'}."
             )
         return train, test
 
@@ -216,8 +217,8 @@ class Folds:
     @property
     def description(self) -> str:
         """The method and what it worked out, in one line."""
-        notes = "".join(f", {name} {value}" for name, value in self.plan.notes.items())
-        return f"{self.method}: {counted(len(self), 'fold')} of {self.samples.n:,} rows{notes}"
+        size = f"{counted(len(self), 'fold')} of {self.samples.n:,} rows"
+        return f"{self.method}: {size}{self.plan.resolved}"
 
     def __repr__(self) -> str:
         return f"<Folds {self.description}>"

@@ -87,6 +87,9 @@ def default_size(space: Space, shape: str, n_folds: int, buffer: float = 0) -> f
     if n_sites < n_folds:
         sample, n_sites = space.points, len(space.points.sites[0])
     span = max(space.sides) or 1.0
+    # The span of the bulk of the rows, so that one stray location does not set the scale.
+    ends = np.quantile([sample.seamless_x, sample.y], [0.02, 0.98], axis=1)
+    bulk = max(space.metric.sides(tuple(ends.ravel())))
     wanted = BLOCKS_PER_FOLD * n_folds
     size = span / np.sqrt(wanted) * 1.5
     while True:
@@ -95,7 +98,7 @@ def default_size(space: Space, shape: str, n_folds: int, buffer: float = 0) -> f
         # Blocks under twice the buffer leave little to train on, and far smaller blocks than
         # a line of them would need only cut through clusters.
         buffer_bound = len(counts) >= 2 * n_folds and size < 2 * buffer
-        clusters_found = size <= span / wanted and counts.max() <= 1.5 * len(sample) / n_folds
+        clusters_found = size <= bulk / wanted and counts.max() <= 1.5 * len(sample) / n_folds
         if (
             len(counts) >= min(wanted, n_sites)
             or buffer_bound

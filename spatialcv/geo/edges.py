@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import outlines
+from spatialcv.geo.longitudes import densify, outlines
 from spatialcv.geo.pairs import pairs_within
 from spatialcv.geo.space import Space
 
@@ -31,10 +31,7 @@ class _Vertices:
         paths, owner = outlines(rows.geometry)
         typical = shapely.length(paths).sum() / shapely.get_num_coordinates(paths).sum()
         longest = min(_LONGEST_SEGMENT_DEGREES, 4 * typical or np.inf)
-        paths = paths.copy()
-        is_line = shapely.length(paths) > 0
-        paths[is_line] = shapely.segmentize(paths[is_line], longest)
-        xy, path = shapely.get_coordinates(paths, return_index=True)
+        xy, path = shapely.get_coordinates(densify(paths, longest), return_index=True)
         joined, index = path[1:] == path[:-1], np.arange(len(xy))
         before, after = index - np.r_[False, joined], index + np.r_[joined, False]
         return cls(Space(xy[:, 0], xy[:, 1], rows.metric), owner[path], before, after)

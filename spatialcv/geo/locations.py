@@ -11,7 +11,7 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array, chunks, refuse_rows, thin
-from spatialcv.geo.longitudes import cut_at_seam, mend, wrap
+from spatialcv.geo.longitudes import cut_at_seam, densify, mend, wrap
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
 from spatialcv.geo.units import METRES_PER, format_length, unit_symbol
@@ -92,7 +92,7 @@ class Locations:
         lon, lat = _to_degrees(self.crs, self.x, self.y)
         shapes = self.shapes
         if shapes is not None and not self.in_degrees:
-            shapes = shapely.segmentize(shapes, 10_000 / (self.metres_per_unit or 1))
+            shapes = densify(shapes, 10_000 / (self.metres_per_unit or 1))
             shapes = mend(_moved(shapes, lambda x, y: _to_degrees(self.crs, x, y)))
         return Space(wrap(lon), lat, _globe(self.crs), shapes)
 

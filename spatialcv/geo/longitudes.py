@@ -63,6 +63,13 @@ def _paths(shape: shapely.Geometry) -> list[Array]:
     return [shapely.get_coordinates(path) for path in outlines(np.array([shape]))[0]]
 
 
+def densify(shapes: Array, longest: float) -> Array:
+    """``shapely.segmentize``, which fails on lines of no length."""
+    shapes, has_length = shapes.copy(), shapely.length(shapes) > 0
+    shapes[has_length] = shapely.segmentize(shapes[has_length], longest)
+    return shapes
+
+
 def outlines(shapes: Array) -> tuple[Array, Array]:
     """The rings, lines and points that make up the shapes, and the shape each came from."""
     parts, owner = shapely.get_parts(shapes, return_index=True)

@@ -28,13 +28,17 @@ OPTIONS = {
     ".html": ("columns", "outline", "basemap"),
     **dict.fromkeys(FIGURES, ("outline",)),
 }
+_NEEDS = {".html": ("bokeh", "jinja2"), ".parquet": ("pyarrow",)}
 _FORMULA = r"^(?![-+]?[\d.,]+$)(?=[=+\-@\t\r])"
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
+    """The extension, if it can be written here."""
     suffix = Path(path).suffix.lower()
     if suffix not in OPTIONS:
         raise ValueError(f"Cannot write {Path(path).name!r}. Use one of {', '.join(OPTIONS)}.")
+    for module in _NEEDS.get(suffix, ()):
+        import_extra(module, suffix[1:])
     return suffix
 
 
@@ -61,7 +65,6 @@ def write_folds(
         if suffix in FIGURES:
             folds.plot(outline=outline, rows=rows).savefig(draft, dpi=200)
         elif suffix == ".html":
-            import_extra("bokeh", "html")
             from spatialcv.viz.interactive import explore
 
             draft.write_text(explore(folds, outline, rows, basemap, extra).html, "utf-8")

@@ -6,11 +6,11 @@ from typing import Any
 import geopandas
 import pandas as pd
 
+from spatialcv.columns import select
 from spatialcv.features import without_geometry
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones
 from spatialcv.folds.tables import block_partitions
-from spatialcv.samples import select
 
 _MOST_EXACT_DISCS = 5_000
 _MOST_ZONES = 20_000
@@ -52,8 +52,10 @@ def row_layer(folds: Folds, extra: pd.DataFrame | None, geometry: bool = True) -
 
 def _storable(values: pd.Series) -> pd.Series:
     """Durations and periods as ISO text, and other Python objects as their text."""
-    if isinstance(values.dtype, pd.CategoricalDtype):
+    if isinstance(values.dtype, pd.CategoricalDtype | pd.SparseDtype) or values.dtype == "float16":
         values = values.astype(object).infer_objects()
+    if values.dtype.kind == "u" and values.max() >= 2**63:
+        values = values.astype(object)
     if values.dtype.kind == "m":
         return values.map(pd.Timedelta.isoformat, na_action="ignore").astype("string")
     if isinstance(values.dtype, pd.PeriodDtype | pd.IntervalDtype) or values.dtype == object:

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 import pandas as pd
 
+from spatialcv.times import MONTH_YEAR
+
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 _SPACES = "[ \u00a0\u202f']"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -38,7 +40,9 @@ def convert_numbers(
     for name, text in present.items():
         marks = readings[name]
         whole = len(marks) == 2 and text.str.fullmatch(r"[-+]?\d+").all()
-        if not marks or (whole and text.str.match(r"0\d|\d{19}").any()):
+        is_label = whole and text.str.match(r"0\d|\d{19}").any()
+        is_month = len(text) and text.head(_SAMPLE).str.fullmatch(MONTH_YEAR).all()
+        if not marks or is_label or is_month:
             columns[name] = table[name].where(table[name] != "")
             continue
         mark = next(iter(marks)) if len(marks) == 1 else usual

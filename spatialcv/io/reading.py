@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,7 +84,7 @@ def explaining(file: Path) -> Iterator[None]:
     try:
         yield
     except (pyogrio.errors.DataSourceError, zipfile.BadZipFile, json.JSONDecodeError) as error:
-        cause = str(error).split(";")[0].replace(str(file), file.name)
+        cause = re.split(r";|\. |\.$", str(error))[0].replace(str(file), file.name)
         raise ValueError(
             f"Cannot read {file.name}: {cause}. Check that it is whole and rightly named."
         ) from None

@@ -51,7 +51,8 @@ def write_record(folds: Folds, rows: bool) -> str:
         if type(space.find(exclusions.Buffer)) is exclusions.Buffer:
             # Search every buffer now, so that reopening reads the answer and repeats no arithmetic.
             space.sizes(folds.samples)
-        samples = dataclasses.replace(folds.samples.located(), X=None, y=None, aside=())
+        aside = tuple(name for name in folds.samples.aside if isinstance(name, str | int))
+        samples = dataclasses.replace(folds.samples.located(), X=None, y=None, aside=aside)
         content = dataclasses.replace(
             folds, samples=samples, splitter=None, digests=folds.column_digests
         )

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,13 +17,15 @@ def read_for(cv: Any, X: Any, y: Any = None, **given: Any) -> Samples:
     if not isinstance(cv, Folds):
         return gather(X, y, cv.held() if isinstance(cv, Splitter) else {}, given, geometry=True)
     known = cv.samples
-    cv.check_rows(X, **{k: given.get(k) for k in ("groups", "coordinates", "timestamps")})
+    # Other groups than the folds were made with are a fair question for an audit.
+    cv.check_rows(X, **{name: given.get(name) for name in ("coordinates", "timestamps")})
     if known.coordinates is not None:
         given = given | {"coordinates": None}  # just checked, and these know their CRS
-    samples = gather(X, y, {}, given, geometry=known.coordinates is None)
-    fields = ("coordinates", "timestamps", "groups", "hierarchy")
-    inherited = {name: getattr(known, name) for name in fields if getattr(samples, name) is None}
-    return replace(samples, aside=samples.aside + known.aside, **inherited)
+    if known.timestamps is not None:
+        named = known.columns.get("timestamps", [None])[0]
+        times = named if given.get("timestamps") is None else given["timestamps"]
+        given = given | {"timestamps": None if given.get("end_times") is None else times}
+    return gather(X, y, {}, given, geometry=known.coordinates is None).completed_by(known)
 
 
 def as_folds(cv: Any, samples: Samples) -> Folds:

@@ -1,5 +1,6 @@
 """The base class that turns a plan into folds and speaks scikit-learn."""
 
+import copy
 import datetime
 import inspect
 import numbers
@@ -7,12 +8,10 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import BaseCrossValidator
-from sklearn.utils.metadata_routing import UNUSED
 
 from spatialcv._common import Array, check_count
 from spatialcv.folds.exclusions import SharedGroups
@@ -20,8 +19,10 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.samples import METADATA, Samples, geometry_of
 
+_MOST_REDUCTIONS = 10
 
-class Splitter(BaseCrossValidator, BaseEstimator):
+
+class Splitter(BaseCrossValidator):
     """A cross-validator. Subclasses are dataclasses with ``uses`` and a ``plan``."""
 
     #: The metadata that this class can use, and asks for under metadata routing.
@@ -31,7 +32,7 @@ class Splitter(BaseCrossValidator, BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         # scikit-learn reads the default routing from this class attribute.
-        cls.__metadata_request__split = {name: name in cls.uses or UNUSED for name in METADATA}
+        cls.__metadata_request__split = {name: name in cls.uses for name in METADATA}
         super().__init_subclass__(**kwargs)
 
     @abstractmethod
@@ -136,7 +137,7 @@ class Splitter(BaseCrossValidator, BaseEstimator):
         unused: dict[str, Any] = dict.fromkeys({"y", *METADATA} - self.inputs() - {"end_times"})
         samples = replace(samples, **unused)
         plan = self.full_plan(samples)
-        return Folds(samples, plan, type(self).__name__, self.settings(), clone(self)).checked()
+        return Folds(samples, plan, type(self).__name__, self.settings(), self.changed()).checked()
 
     def check_parameters(self) -> None:
         n_splits = getattr(self, "n_splits", 2)
@@ -149,21 +150,30 @@ class Splitter(BaseCrossValidator, BaseEstimator):
 
     def for_tuning(self) -> "Splitter":
         """The same design, fit to split one of its own training sets."""
-        return clone(self)
+        return self
 
-    def __sklearn_clone__(self) -> "Splitter":
-        # Parameters are never changed, so large coordinate arrays need no copy.
-        params = self.get_params(deep=False)
-        twin = type(self)(
-            **{k: clone(v) if isinstance(v, Splitter) else v for k, v in params.items()}
-        )
-        if hasattr(self, "_metadata_request"):
-            twin._metadata_request = self._metadata_request
+    def with_fewer_folds(self) -> list["Splitter"]:
+        """This design, and then the same with ever fewer folds."""
+        counts = range(getattr(self, "n_splits", 2) - 1, 1, -1)[:_MOST_REDUCTIONS]
+        return [self, *(self.changed(n_splits=count) for count in counts)]
+
+    def changed(self, **parameters: Any) -> Self:
+        """A copy with some parameters replaced. Arrays are shared, as none is ever changed."""
+        twin = copy.copy(self)
+        for name, value in parameters.items():
+            setattr(twin, name, value)
         return twin
+
+    # Like scikit-learn's own splitters, these have no get_params, which LassoCV would trip on.
+    def __sklearn_clone__(self) -> Self:
+        return self.changed()
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
     def settings(self) -> dict[str, Any]:
         """The parameters as plain values, with data reduced to a word about its kind."""
-        return {name: _plain(value) for name, value in self.get_params(deep=False).items()}
+        return {name: _plain(value) for name, value in self._parameters().items()}
 
     def __repr__(self) -> str:
         parameters = inspect.signature(type(self)).parameters

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array
-from spatialcv.folds.assignment import TooFewUnitsError
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.timeline import Marks, Size, Timeline
@@ -87,7 +86,7 @@ class TimeSeriesSplit(TemporalSplitter):
                 line.move(last, size, back, by_clock=True).tick, "right"
             )
         if starts[0] <= 0:
-            raise TooFewUnitsError(
+            raise ValueError(
                 f"{self.n_splits} test stretches of {size} leave none of the {n:,} rows to train "
                 "on. Lower n_splits or test_size."
             )
@@ -150,7 +149,7 @@ class _Windows(TemporalSplitter):
         usable = np.flatnonzero(complete & (starts < stops))
         usable = usable[np.unique(starts[usable], return_index=True)[1]]
         if not len(usable):
-            raise TooFewUnitsError(
+            raise ValueError(
                 f"{name}={getattr(self, name)!r}, gap={self.gap!r} and forecast_horizon="
                 f"{self.forecast_horizon!r} do not fit in these {n:,} rows. Shorten one of them."
             )

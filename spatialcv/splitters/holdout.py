@@ -52,7 +52,7 @@ def spatial_train_test_split(
     if not arrays:
         raise ValueError("Pass at least one array to split.")
     X, y = arrays[0], arrays[1] if len(arrays) > 1 else None
-    flag = stratify is None or isinstance(stratify, bool)
+    flag = stratify is None or isinstance(stratify, bool | np.bool_)
     holdout = _Holdout(
         test_size=test_size,
         buffer_size=buffer_size,

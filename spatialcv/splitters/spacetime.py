@@ -1,7 +1,10 @@
 """Folds that hold out places and times together."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed
@@ -43,7 +46,11 @@ class SpaceTimeCV(Splitter):
 
     def held(self) -> dict[str, Any]:
         self.check_parameters()
-        return self.time.held() | self.space.held()
+        time, space = self.time.held(), self.space.held()
+        for name in time.keys() & space.keys():
+            if not np.array_equal(time[name], space[name]):
+                raise ValueError(f"space and time hold different {name}. Give them to one alone.")
+        return time | space
 
     def fixed_count(self) -> int | None:
         self.check_parameters()
@@ -58,3 +65,7 @@ class SpaceTimeCV(Splitter):
 
     def for_tuning(self) -> Splitter:
         return SpaceTimeCV(self.space.for_tuning(), self.time.for_tuning())
+
+    def with_fewer_folds(self) -> list[Splitter]:
+        pairs = itertools.product(self.space.with_fewer_folds(), self.time.with_fewer_folds())
+        return list(itertools.starmap(SpaceTimeCV, pairs))

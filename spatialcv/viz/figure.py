@@ -34,7 +34,7 @@ from spatialcv.viz.style import (
 )
 
 _MOST_PANELS = 11
-_WIDTH = 9.0  # inches
+_WIDTH, _TITLE_WIDTH = 9.0, 3.0  # inches
 _MARKERS = ("o", "^", "x")
 
 
@@ -77,20 +77,15 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
     scene = Scene.of(in_space, numbers, outline, rows)
     diagram = Diagram.of(folds) if in_space is not folds else None
 
-    shape, n_panels = canvas.height_over_width(scene.view, scene.bounds), len(numbers) + 1
-    n_columns = min(
-        n_panels, 2 if shape < 0.55 or n_panels == 4 else 3 if n_panels <= 9 and shape < 2 else 4
-    )
-    n_lines = -(-n_panels // n_columns)
-    panel = min(_WIDTH / n_columns, 4 / shape)
-    heights = [n_lines * (0.93 * panel * shape + 0.5) + 0.3] + (
-        [_diagram_height(diagram)] if diagram else []
-    )
-    remarks = scene.remarks + [f"{len(numbers)} of {len(in_space):,} folds are shown."] * (
-        len(numbers) < len(in_space)
-    )
+    remarks = scene.remarks.copy()
+    if len(numbers) < len(in_space):
+        remarks.append(f"{len(numbers)} of {len(in_space):,} folds are shown.")
+    if diagram:
+        remarks.append("Maps count the rows of all dates.")
     title = "\n".join(filter(None, [folds.description, " ".join(remarks)]))
-    sheet = Sheet(max(panel * n_columns, 7.5), sum(heights) + 0.8, title)
+    n_lines, n_columns, width, height = _grid(scene, len(numbers) + 1)
+    heights = [height, _diagram_height(diagram)] if diagram else [height]
+    sheet = Sheet(width, sum(heights) + 0.9, title)
     outer = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
     grid = outer[0].subgridspec(n_lines, n_columns)
 
@@ -106,6 +101,17 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
         _draw_diagram(sheet.add_subplot(outer[1]), diagram)
     _legend(sheet, handles[:6], handles[6:], _role_handles(scene))
     return sheet
+
+
+def _grid(scene: Scene, n_panels: int) -> tuple[int, int, float, float]:
+    """The lines and columns of panels, and their width and height together in inches."""
+    shape = canvas.height_over_width(scene.view, scene.bounds)
+    n_columns = 2 if shape < 0.55 or n_panels <= 4 else 3 if n_panels <= 9 else 4
+    n_columns = 3 if n_panels == 3 and shape >= 0.55 else n_columns
+    n_lines = -(-n_panels // n_columns)
+    panel = min(_WIDTH / n_columns, 4 / shape)
+    width = max(n_columns * max(panel, _TITLE_WIDTH), 7.5)
+    return n_lines, n_columns, width, n_lines * (0.93 * panel * shape + 0.5) + 0.3
 
 
 def _base_map(axes: Axes, scene: Scene, title: str) -> None:

@@ -32,7 +32,7 @@ def write_report(result: Any, path: str | os.PathLike[str]) -> None:
         scores = scores.assign(best_params=[str(params) for params in result.best_params])
     page = Page.render(
         "report.html",
-        title=f"Cross-validation of {_model_name(result.learner.model)}",
+        title=f"Cross-validation of {_model_name(result.learner.model)} for {result.target}",
         result=result,
         pooled=pooled.reset_index(),
         scores=scores,
@@ -52,15 +52,16 @@ def methods(result: Any) -> str:
     """A paragraph that could go into a paper."""
     folds, scores, locations = result.folds, result.scores, result.evidence.samples.coordinates
     design = folds.splitter or folds.method
-    resolved = "".join(f", {name} {value}" for name, value in folds.plan.notes.items())
     test, train, excluded = (
         " to ".join(dict.fromkeys(f"{size:,}" for size in (scores[n].min(), scores[n].max())))
         for n in ("n_test", "n_train", "n_excluded")
     )
     sentences = [
-        f"{' '.join(repr(result.learner.model).split())} was scored on {folds.samples.n:,} rows"
+        f"{' '.join(repr(result.learner.model).split())} was scored as a predictor of "
+        f"{result.target} on {folds.samples.n:,} rows"
         + (f" with the features {listing(result.features, 60)}." if result.features else "."),
-        f"The design was {' '.join(str(design).split())}: {len(folds):,} folds{resolved}.",
+        f"The design was {' '.join(str(design).split())}: "
+        f"{len(folds):,} folds{folds.plan.resolved}.",
         f"Folds tested {test} rows, trained on {train} and excluded {excluded}.",
     ]
     axis = getattr(folds.splitter, "space", folds.splitter)
@@ -81,7 +82,7 @@ def methods(result: Any) -> str:
         sentences.append(
             f"Within each training set, {len(result.tuning.candidates)} candidates were compared "
             "on "
-            f"{result.metrics[0].name} with {' '.join(repr(result.tuning.splitter).split())}."
+            f"{result.metrics[0].name} with {' '.join(repr(result.tuning.splitters[0]).split())}."
         )
     if result.learner.weights is not None:
         sentences.append("Fits and scores were weighted.")

@@ -2,14 +2,15 @@
 
 import base64
 import io
+import textwrap
 from typing import Any
 
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
-_SAFE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+# From Okabe and Ito's and Tol's palettes for colour blindness, less the colours of the roles.
+_SAFE = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#332288", "#DDCC77", "#882255", "#555555")
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9A9A9A", "#333333"
 #: In the order of ``ROLES``.
 ROLE_COLOURS = (BLUE, ORANGE, GREY)
@@ -30,7 +31,8 @@ class Sheet(Figure):
     def __init__(self, width: float, height: float, title: str = "") -> None:
         super().__init__(figsize=(width, height), layout="constrained")
         if title:
-            self.suptitle(title, fontsize=10, parse_math=False)
+            lines = (textwrap.fill(line, int(12 * width)) for line in title.split("\n"))
+            self.suptitle("\n".join(lines), fontsize=10, parse_math=False)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()

@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 import spatialcv as scv
@@ -135,3 +136,26 @@ def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "spatialcv", "split", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--buffer-size" in done.stdout and "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "early", "late"),
+    [
+        ("part", "Training", "validation"),
+        ("is_test", 0, 1),
+        ("in_train", True, False),
+        ("k", -1, 0),
+    ],
+)
+def test_audit_reads_holdout_columns(run, name, early, late):
+    pd.DataFrame({"day": range(40), name: [early] * 30 + [late] * 10}).to_csv("a.csv", index=False)
+    report = json.loads(run(f"audit a.csv --fold-column {name} --time day --json"))
+    assert report["checks"]["temporal_order"]["status"] == "PASSED"
+
+
+@pytest.mark.parametrize(
+    "options", ["--target lead --features depth", "--target depth --features lead"]
+)
+def test_stray_text_among_numbers_is_named(run, options):
+    pd.DataFrame({"lead": [*range(30), "<0.5"], "depth": range(31)}).to_csv("a.csv", index=False)
+    assert "'<0.5' in data row 31" in run(f"evaluate a.csv --method kfold {options}", 2)

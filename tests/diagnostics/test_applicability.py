@@ -70,3 +70,13 @@ def test_the_unknown_is_outside():
         scv.area_of_applicability(new, train)
     with pytest.raises(ValueError, match="one number for each"):
         scv.area_of_applicability(train, new, weights={"a": 1})
+
+
+def test_dates_are_numbers_and_weights_go_by_label():
+    train = pd.DataFrame({0: pd.date_range("2021-01-01", periods=30), 1: np.arange(30) % 7})
+    new = train.copy()
+    new[0], new[1] = new[0] + pd.Timedelta("1h"), 99
+    assert scv.area_of_applicability(train, new, weights={1: 0, 0: 1}).inside.all()
+    assert scv.area_of_applicability(
+        square(), square() + np.array([0, 500]), features=[0]
+    ).inside.all()

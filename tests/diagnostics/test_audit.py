@@ -128,6 +128,7 @@ def test_independent_rows_seldom_look_grouped():
     ("y", "feature", "status"),
     [
         (Y, -np.exp(Y), "FAILED"),
+        (Y, Y.astype(str), "FAILED"),
         (Y, Y + X[:, 1] / 20, "NEEDS_REVIEW"),
         (Y, Y + X[:, 1], "PASSED"),
         (Y > 1, Y, "FAILED"),
@@ -158,3 +159,24 @@ def test_a_sample_of_the_folds_is_no_pass(monkeypatch):
 def test_labels_are_not_positions():
     with pytest.raises(ValueError, match="not index labels"):
         scv.audit([([0, 1], [200])], X)
+
+
+def test_purged_folds_fail_if_the_true_intervals_overlap():
+    rows = panel()
+    folds = scv.PurgedKFoldCV(3).make_folds(rows, timestamps="date")
+    check = scv.audit(folds, rows, end_times="end").checks["temporal_order"]
+    start, end = rows["date"].to_numpy(), rows["end"].to_numpy()
+    overlaps = {
+        i
+        for train, test in folds
+        for i in train
+        if ((start[i] <= end[test]) & (end[i] >= start[test])).any()
+    }
+    assert (check.status, set(check.rows)) == ("FAILED", overlaps)
+
+
+def test_folds_by_patient_can_be_audited_by_hospital():
+    visits = simulate_patients()
+    folds = scv.GroupKFold().make_folds(visits, groups="patient")
+    assert scv.audit(folds, visits).checks["group_leakage"].status == "PASSED"
+    assert scv.audit(folds, visits, groups="hospital").checks["group_leakage"].status == "FAILED"

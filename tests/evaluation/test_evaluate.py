@@ -7,10 +7,10 @@ import sklearn
 from scipy import sparse
 from sklearn import metrics, model_selection
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import spatialcv as scv
 from spatialcv.datasets import simulate_patients
@@ -260,3 +260,95 @@ def test_progress_shows_on_a_terminal_only(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     scv.evaluate(Ridge(), VISITS, "ill", **BY_PATIENT)
     assert "Scoring" in capsys.readouterr().err
+
+
+TABLE = VISITS[[*MARKERS[:2], "patient"]].assign(level=np.exp(VISITS["marker2"]))
+
+
+@pytest.mark.parametrize(
+    ("y", "is_feature"),
+    [
+        (TABLE[["level"]].to_numpy(), False),
+        (TABLE[["level"]], False),
+        (TABLE["level"].to_numpy("float32"), False),
+        (np.log(TABLE["level"]), False),
+        (TABLE["level"] > 1, False),
+        (TABLE["level"].shift(-1, fill_value=0), True),
+    ],
+)
+def test_a_target_given_as_values_is_recognised(y, is_feature):
+    result = scv.evaluate(
+        Ridge(), TABLE, y, cv=scv.GroupKFold(), groups=TABLE[["patient"]].to_numpy()
+    )
+    assert result.features == MARKERS[:2] + ["level"] * is_feature
+
+
+def test_default_column_names_are_no_sign_of_the_target():
+    X, y = pd.DataFrame(VISITS[MARKERS].to_numpy()), pd.Series(VISITS["ill"].to_numpy(), name=0)
+    assert scv.evaluate(Ridge(), X, y, cv=scv.KFold()).features == list(range(5))
+    assert scv.evaluate(Ridge(), X, 4, cv=scv.KFold()).features == list(range(4))
+
+
+def test_columns_of_arrays_are_no_obstacle():
+    rows = VISITS.assign(image=list(np.ones((240, 3))))
+    folds = scv.GroupKFold().make_folds(rows, groups=rows["patient"].to_numpy())
+    assert (
+        scv.evaluate(Ridge(), rows, rows["ill"].to_numpy(), features=MARKERS, cv=folds).n_untested
+        == 0
+    )
+
+
+def test_changing_y_later_does_not_change_the_scores():
+    y = VISITS["ill"].to_numpy(copy=True)
+    first, second = (scv.evaluate(LogisticRegression(), VISITS, y, **BY_PATIENT) for _ in range(2))
+    expected, y[:] = first.pooled, y[::-1]
+    assert second.pooled == expected
+
+
+def test_an_inner_splitter_keeps_its_own_groups():
+    inner = scv.GroupKFold(2, groups="hospital")
+    rows = VISITS.drop(columns="date")
+    for outer in (
+        scv.GroupKFold(3, groups="patient"),
+        scv.GroupKFold(3).make_folds(rows, groups="patient"),
+    ):
+        result = scv.evaluate(Ridge(), rows, "ill", cv=outer, inner_cv=inner, param_grid={})
+        assert result.features == MARKERS and result.scores["n_test"].tolist() == [80] * 3
+        for train, test in result.inner_folds[0]:
+            assert not set(rows["hospital"][train]) & set(rows["hospital"][test])
+
+
+def test_inner_folds_keep_the_end_times_of_ready_made_folds():
+    rows = panel()
+    folds = scv.PurgedKFoldCV(3).make_folds(rows, timestamps="date", end_times="end")
+    result = scv.evaluate(
+        Ridge(), rows, "label", features=["value"], cv=folds, timestamps="date", param_grid={}
+    )
+    start, end = rows["date"].to_numpy(), rows["end"].to_numpy()
+    for train, test in result.inner_folds[0]:
+        assert not ((start[train, None] <= end[test]) & (end[train, None] >= start[test])).any()
+
+
+def test_space_time_tuning_makes_fewer_folds_if_it_must():
+    rows = panel(n_sites=30).assign(third=lambda t: t["region"] % 3)
+    cv = scv.SpaceTimeCV(
+        scv.GroupKFold(3, groups="third"), scv.TimeSeriesSplit(2, timestamps="date")
+    )
+    result = scv.evaluate(Ridge(), rows, "label", features=["value"], cv=cv, param_grid={})
+    assert [len(inner) for inner in result.inner_folds] == [4] * 6
+
+
+@pytest.mark.parametrize(
+    ("families", "ranks"),
+    [
+        ((LogisticRegression(), LinearSVC()), True),
+        ((LinearSVC(), KNeighborsClassifier()), False),
+        ((SVC(decision_function_shape="ovo"),), False),
+    ],
+)
+def test_metrics_are_those_that_every_candidate_can_give(families, ranks):
+    y, grid = pd.qcut(VISITS["marker0"], 3, labels=False).to_numpy(), {"model": list(families)}
+    result = scv.evaluate(
+        Pipeline([("model", "passthrough")]), VISITS, y, param_grid=grid, **BY_PATIENT
+    )
+    assert ("roc_auc" in result.pooled) == ranks and result.pooled["accuracy"] > 0.6

@@ -92,3 +92,10 @@ def test_assign_places_new_rows_partition_by_partition(meuse, meuse_grid):
     expected = new.to_frame("geometry").sjoin(folds.blocks, how="left")
     assert placed["fold"].fillna(-1).tolist() == expected["fold"].fillna(-1).tolist()
     assert pd.isna(placed["block"].iloc[-1])
+
+
+@pytest.mark.parametrize("columns", [["geometry"], ["date"], ["site"]])
+def test_any_kind_of_column_shows_a_reordering(columns):
+    rows = panel().astype({"site": "category"})[columns]
+    with pytest.raises(ValueError, match="reordered"):
+        scv.KFold().make_folds(rows).split(rows[::-1])

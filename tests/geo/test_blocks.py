@@ -107,3 +107,17 @@ def test_the_default_size_gives_a_few_blocks_per_fold(xy):
 def test_the_default_size_does_not_shred_tight_clusters():
     xy = square(8, 3)[np.arange(400) % 8] + square(400, side=0.01)
     assert len(scv.SpatialBlockCV().make_folds(xy, coordinates=xy).blocks) <= 8
+
+
+def test_one_stray_location_does_not_set_the_default_size():
+    rows = frame(np.r_[square(side=4) + np.array([8, 50]), [[0, 0]]], 4326)
+    assert len(scv.SpatialBlockCV().make_folds(rows).blocks) >= 20
+
+
+def test_a_line_of_no_length_in_web_mercator():
+    xy = square(20) * 1000 + 8e6
+    lines = shapely.linestrings(np.stack([xy, xy + np.arange(20)[:, None]], axis=1))
+    folds = scv.BufferedSpatialCV(2, buffer_size="1 km").make_folds(
+        frame(xy).set_geometry(lines, crs=3857)
+    )
+    assert folds.summary()["n_test"].sum() == 20

@@ -89,3 +89,11 @@ def test_foreign_records_are_refused(change, message, tmp_path):
     path.write_text(path.read_text("utf-8").replace(*change), "utf-8")
     with pytest.raises(ValueError, match=message):
         scv.read_folds(path)
+
+
+def test_reopened_folds_keep_the_group_column_from_the_model(tmp_path):
+    rows = ROWS[["value", "label", "region", "geometry"]]
+    scv.GroupKFold(3).make_folds(rows, groups="region").to_file(tmp_path / "a.gpkg")
+    assert scv.evaluate(
+        Ridge(), rows, "label", cv=scv.read_folds(tmp_path / "a.gpkg")
+    ).features == ["value"]

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 import sklearn
 from sklearn.base import clone
-from sklearn.linear_model import Ridge
+from sklearn.ensemble import StackingRegressor
+from sklearn.feature_selection import RFECV
+from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 
@@ -86,3 +88,17 @@ def test_a_changed_request_survives_cloning():
 def test_repr_is_short():
     cv = scv.BufferedSpatialCV(buffer_size="5 km", coordinates=np.zeros((1000, 2)))
     assert repr(cv) == "BufferedSpatialCV(n_splits=5, coordinates=<ndarray>, buffer_size='5 km')"
+
+
+def test_constructor_coordinates_serve_where_x_is_a_bare_array(data):
+    rows, y = data
+    X, cv = rows[["dist", "elev"]], scv.SpatialBlockCV(3, coordinates=rows.geometry)
+    for estimator in (
+        LassoCV(cv=cv),
+        RFECV(Ridge(), cv=cv),
+        StackingRegressor([("r", Ridge())], cv=cv),
+    ):
+        by_list = clone(estimator).set_params(cv=list(cv.split(X)))
+        np.testing.assert_allclose(
+            clone(estimator).fit(X, y).predict(X), by_list.fit(X, y).predict(X)
+        )

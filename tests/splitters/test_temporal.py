@@ -132,3 +132,17 @@ def test_space_time_trains_on_rows_that_share_neither():
         scv.SpaceTimeCV(cv.time, cv.space).split(site)
     with pytest.raises(ValueError, match="needs timestamps"):
         cv.split(site, groups=site)
+
+
+def test_an_end_time_that_is_a_period_lasts_to_its_end():
+    days = pd.date_range("2021-01-01", "2021-03-31")
+    train, test = scv.PurgedKFoldCV(6).make_folds(
+        days, timestamps=days, end_times=days.to_period("M")
+    )[0]
+    assert (days[test].max().day, str(days[train].min().date())) == (15, "2021-02-01")
+
+
+def test_the_axes_cannot_hold_different_groups():
+    cv = scv.SpaceTimeCV(scv.GroupKFold(groups="a"), scv.PurgedGroupTimeSeriesSplit(groups="b"))
+    with pytest.raises(ValueError, match="different groups"):
+        cv.split(np.zeros(9))
