@@ -73,8 +73,7 @@ def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> N
 
     # Features may be added, dropped or transformed freely, so columns are matched by content.
     found = digest_columns(X)
-    same_values = np.isin(found[:, 0], digests[:, 0])
-    same_order = np.isin(found[:, 1], digests[:, 1])
+    same_values, same_order = (pd.Index(found[:, i]).isin(digests[:, i]) for i in (0, 1))
     if (same_values & ~same_order).sum() > same_order.sum():
         raise ValueError(f"The rows of X were reordered after these folds were made. {_CURE}")
 

@@ -88,7 +88,7 @@ def test_checkerboard_neighbours_differ(shape, k):
     cv = scv.SpatialBlockCV(k, block_size=15, block_shape=shape, assignment="checkerboard")
     blocks = cv.make_folds(xy, coordinates=xy).blocks
     shapes, fold = blocks.geometry.to_numpy(), blocks["fold"].to_numpy()
-    share_an_edge = shapely.length(shapely.intersection(shapes[:, None], shapes)) > 1e-6
+    share_an_edge = shapely.length(shapely.intersection(shapes[:, None].copy(), shapes)) > 1e-6
     np.testing.assert_array_equal(share_an_edge & (fold[:, None] == fold), np.eye(len(fold)))
     assert share_an_edge.sum() > 3 * len(fold)
 

@@ -132,7 +132,7 @@ def test_invalid_polygons_are_measured_edge_to_edge(tracts, buffer):
     assert (~tracts.is_valid).sum() == 5
     shapes = tracts.geometry.to_numpy()
     folds = scv.BufferedSpatialCV(5, buffer_size=buffer).make_folds(tracts)
-    assert_exact_buffer(folds, shapely.distance(shapes[:, None], shapes), buffer)
+    assert_exact_buffer(folds, shapely.distance(shapes[:, None].copy(), shapes), buffer)
 
 
 def test_many_lines_equal_brute_force():
@@ -140,12 +140,12 @@ def test_many_lines_equal_brute_force():
     lines = shapely.linestrings(np.stack([start, start + square(1600, 1, 4) - 2], axis=1))
     rows = frame(start, None).set_geometry(lines)
     folds = scv.BufferedSpatialCV(3, buffer_size=2).make_folds(rows)
-    assert_exact_buffer(folds, shapely.distance(lines[:, None], lines), 2)
+    assert_exact_buffer(folds, shapely.distance(lines[:, None].copy(), lines), 2)
 
 
 def test_no_test_county_touches_a_training_county(counties):
     shapes = counties.geometry.to_numpy()
-    apart = ~shapely.intersects(shapes[:, None], shapes)
+    apart = ~shapely.intersects(shapes[:, None].copy(), shapes)
     assert_exact_buffer(scv.BufferedSpatialCV(5, buffer_size=0).split(counties), apart, 0)
     assert_exact_buffer(scv.BufferedLeaveOneOut(0).split(counties), apart, 0)
 

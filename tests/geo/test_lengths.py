@@ -72,4 +72,4 @@ def test_diameter(seed):
         assert found == pytest.approx(geodesics(lonlat).max(), rel=1e-5)
     discs = shapely.buffer(shapely.points(xy[:150]), 1 + xy[150:300, 0] / 20)
     found = diameter(Locations.from_geometry(discs).ground)
-    assert found == pytest.approx(shapely.distance(discs[:, None], discs).max())
+    assert found == pytest.approx(shapely.distance(discs[:, None].copy(), discs).max())
