@@ -30,6 +30,23 @@ def _check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bo
             raise ValueError(f"{path} exists. Add --overwrite to replace it.")
 
 
+def _refuse_unused(source: Source, splitter: Any, metadata: dict[str, Any]) -> None:
+    reads, parameters = splitter.inputs(), vars(getattr(splitter, "space", splitter))
+    for option, value, is_used in (
+        ("--groups", metadata["groups"], "groups" in reads),
+        ("--time", source.time, "timestamps" in reads),
+        ("--end-time", source.end_time, "end_times" in reads),
+        ("--target", source.target, "y" in reads),
+        ("--features", source.features, "features" in parameters),
+        ("--prediction-area", source.prediction_area, "prediction_area" in parameters),
+    ):
+        if value is not None and not is_used:
+            raise ValueError(
+                f"{type(splitter).__name__} has no use for {option} here. "
+                "Leave it out, or choose another --method."
+            )
+
+
 def _print_table(table: pd.DataFrame) -> None:
     print(readable(table.head(_MOST_LINES)).to_string(index=False))
     if len(table) > _MOST_LINES:
@@ -72,28 +89,10 @@ def split(
                 f"No output has a place for --{name}. Add one with -o, or leave it out."
             )
     splitter, metadata = data.design(design)
-    reads = splitter.inputs() | {
-        name
-        for name in ("prediction_area", "features")
-        if hasattr(getattr(splitter, "space", splitter), name)
-    }
-    options = {
-        "--groups": "groups",
-        "--time": "timestamps",
-        "--end-time": "end_times",
-        "--prediction-area": "prediction_area",
-        "--features": "features",
-    }
-    mentioned = metadata | {"prediction_area": source.prediction_area, "features": source.features}
-    for option, name in options.items():
-        if mentioned[name] is not None and name not in reads:
-            raise ValueError(
-                f"{type(splitter).__name__} has no use for {option}. "
-                "Leave it out, or choose another --method."
-            )
+    _refuse_unused(source, splitter, metadata)
     folds = splitter.make_folds(data.table, data.target, **metadata)
     print(folds.description)
-    quick = len(folds) <= _MOST_LINES and "coordinates" in reads
+    quick = len(folds) <= _MOST_LINES and "coordinates" in splitter.inputs()
     _print_table(folds.summary(distances=quick))
     for path, options_taken in zip(outputs, takes, strict=True):
         folds.to_file(path, rows=rows, **{k: v for k, v in extras.items() if k in options_taken})

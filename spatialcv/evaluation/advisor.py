@@ -103,7 +103,8 @@ class Advisor:
             f"as that area is from the samples.{self._about_groups}"
         )
         repeats = _MATCHING_REPEATS if self.samples.timestamps is None else 1
-        why += f" Scores pool {repeats} partitions, which steadies them." * (repeats > 1)
+        if repeats > 1:
+            why += f" Scores pool {repeats} partitions, which steadies them."
         even = round(min(1.5 / k, 0.75), 3)
         for share in sorted({even, max(even, 0.5), 0.9}):
             splitter = KNNDM(
@@ -128,14 +129,14 @@ class Advisor:
             splitter = BufferedSpatialCV(
                 k, blocks=blocks, buffer_size=size.replace(",", ""), stratify=self.stratify
             )
-            warnings = [shrunk] * (share < 1) + [_AREA]
+            warnings = [shrunk, _AREA] if share < 1 else [_AREA]
             yield Option(
                 f"Buffered spatial {noun}", splitter, why, warnings, _LEAST_TRAINING * (share > 0)
             )
 
     @property
     def _about_groups(self) -> str:
-        return " No group is on both sides." * (self.samples.groups is not None)
+        return "" if self.samples.groups is None else " No group is on both sides."
 
     @cached_property
     def _reach(self) -> tuple[float, str]:

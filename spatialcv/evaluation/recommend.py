@@ -80,7 +80,8 @@ def recommend_cv(
                 failure = failure or error
                 continue
             if _training_share(folds) >= option.least_training:
-                notes += [f"The rows allow only {k} folds, not {n_splits}."] * (k < n_splits)
+                if k < n_splits:
+                    notes.append(f"The rows allow only {k} folds, not {n_splits}.")
                 notes += option.warnings + _class_warnings(folds, samples)
                 splitter = _holding(option.splitter, given)
                 code = _code(splitter, y)

@@ -75,7 +75,8 @@ class Evaluation:
             )
             table[metric.name] = values
             for note, reason in zip(notes, reasons, strict=True):
-                note += [f"No {metric.name}: {reason}."] * bool(reason)
+                if reason:
+                    note.append(f"No {metric.name}: {reason}.")
         for metric in self.metrics:
             table[f"baseline_{metric.name}"] = [
                 metric(self.learner, part)[0] for part in self.by_baseline

@@ -16,7 +16,7 @@ _RESTARTS = 6
 
 def require_units(count: int, n_folds: int, noun: str, cure: str = "") -> None:
     if count < n_folds:
-        cures = [f"lower n_splits to {count}"] * bool(count > 1) + [cure] * bool(cure)
+        cures = filter(None, [f"lower n_splits to {count}" if count > 1 else "", cure])
         raise ValueError(
             f"Cannot make {n_folds} folds from {counted(count, noun)}: "
             f"{', or '.join(cures) or 'at least 2 are needed'}."

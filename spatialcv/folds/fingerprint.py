@@ -21,7 +21,7 @@ def digest_columns(X: Any) -> Array:
     digests = []
     if isinstance(X, pd.DataFrame):
         place = pd.util.hash_array(np.arange(len(X))) | np.uint64(1)
-        for _, column in X.iloc[:, : max(_MOST_CELLS // len(X), 16)].items():
+        for _, column in X.iloc[:, : np.clip(_MOST_CELLS // len(X), 16, 200)].items():
             hashes = pd.util.hash_array(_comparable(column))
             if hashes.min() != hashes.max():
                 digests.append([hashes.sum(), (hashes * place).sum()])

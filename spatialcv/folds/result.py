@@ -134,7 +134,10 @@ class Folds:
 
     @property
     def blocks(self) -> geopandas.GeoDataFrame:
-        """The occupied blocks, with ``block``, ``fold`` and ``n_rows``, the rows it tests."""
+        """The occupied blocks, with ``block``, ``fold`` and ``n_rows``, the rows it tests.
+
+        Blocks that you supplied also have ``polygon``, their position among yours.
+        """
         return self._blocks.copy()
 
     @cached_property

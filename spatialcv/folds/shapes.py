@@ -36,7 +36,7 @@ def buffer_zones(
         held_out = (space.take(plan.tests.mask(samples, fold)) for fold in distinct)
         zones = [zone(rows, radius[0], most_sites) for rows in held_out]
         areas, tolerance = (np.array(column) for column in zip(*zones, strict=True))
-    table = {"fold": numbers, "tolerance": tolerance[position]}
+    table = {"fold": numbers, "distance": radius[position], "tolerance": tolerance[position]}
     frame = geopandas.GeoDataFrame(table, geometry=locations.drawn(areas[position], on_ground))
     return frame[~frame.is_empty] if not frame.is_empty.all() else None
 

@@ -11,6 +11,7 @@ from spatialcv.folds.exclusions import Buffer, PastOnly, Radii, RowBuffer
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed, Partitions, Spans
 from spatialcv.geo.buffers import closest_approach, next_beyond
+from spatialcv.geo.regions import Polygons
 from spatialcv.geo.space import Space
 from spatialcv.samples import Samples
 
@@ -134,6 +135,8 @@ def block_table(plan: Plan, samples: Samples) -> geopandas.GeoDataFrame:
         )
         if len(partitions.repeats) > 1:
             table["repeat"] = repeat
+        if isinstance(partition.blocks.tiling, Polygons):
+            table["polygon"] = partition.blocks.keys
         area, on_ground = (
             partition.blocks.tiling.areas(partition.blocks.keys),
             partition.blocks.on_ground,

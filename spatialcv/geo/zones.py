@@ -1,5 +1,7 @@
 """Draw buffers as polygons. These are for maps: exclusion never depends on them."""
 
+from typing import Any
+
 import contourpy
 import numpy as np
 import shapely
@@ -48,8 +50,11 @@ def _trace(raster: Raster, covered: Array) -> shapely.Geometry:
     tracer = contourpy.contour_generator(
         x, y, np.pad(covered, 1), fill_type="ChunkCombinedOffsetOffset"
     )
-    (points,), (rings,), (polygons,) = tracer.filled(0.5, 2)  # type: ignore[misc]
-    parts = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, polygons))
+    traced: Any = tracer.filled(0.5, 2)
+    (points,), (rings,), (polygons,) = traced
+    # Not from_ragged_array, which corrupts memory on these in shapely 2.1.0.
+    ring_of, polygon_of = (np.arange(len(o) - 1).repeat(np.diff(o)) for o in (rings, polygons))
+    parts = shapely.polygons(shapely.linearrings(points, indices=ring_of), indices=polygon_of)
     area = shapely.multipolygons(shapely.simplify(parts, min(raster.width, raster.height) / 100))
     return cut_at_seam(np.array([area]))[0] if raster.globe else area
 

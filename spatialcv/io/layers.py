@@ -40,7 +40,7 @@ def free_name(name: str, taken: Iterable[str], suffix: str) -> str:
 def row_layer(folds: Folds, extra: pd.DataFrame | None, geometry: bool = True) -> pd.DataFrame:
     table = folds.to_frame().reset_index(drop=True)
     for name, values in () if extra is None else extra.items():
-        ours = [*table.columns, "geometry", "layer", "n_rows", "repeat", "space_fold"]
+        ours = [*table.columns, "geometry", "layer", "n_rows", "repeat", "space_fold", "polygon"]
         table[free_name(str(name), ours, "_input")] = _storable(values).array
     locations = folds.samples.located().coordinates if geometry else None
     return (

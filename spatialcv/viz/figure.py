@@ -95,8 +95,8 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
     )
     for place, fold in enumerate(numbers, 1):
         train, test = map(np.count_nonzero, in_space.masks(fold))
-        counts = f"{test:,} test, {train:,} training, {folds.samples.n - train - test:,} excluded"
-        _draw_fold(sheet.add_subplot(grid[place]), scene, fold, f"{word} {fold}\n{counts}")
+        counts = f"{test:,} test\n{train:,} training, {folds.samples.n - train - test:,} excluded"
+        _draw_fold(sheet.add_subplot(grid[place]), scene, fold, f"{word} {fold}: {counts}")
     if diagram:
         _draw_diagram(sheet.add_subplot(outer[1]), diagram)
     _legend(sheet, handles[:6], handles[6:], _role_handles(scene))

@@ -3,15 +3,11 @@
 from importlib import resources
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import shapely
 from bokeh import models
 from bokeh.embed import json_item
 from bokeh.layouts import column, row
-from bokeh.plotting import figure
 from bokeh.resources import Resources
-from bokeh.transform import linear_cmap
 
 from spatialcv.folds.result import Folds
 from spatialcv.folds.testsets import Crossed, Spans
@@ -20,238 +16,89 @@ from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.figure import is_spatial
 from spatialcv.viz.page import Page
 from spatialcv.viz.scene import MOST_POINTS, Scene
-from spatialcv.viz.style import (
-    INK,
-    MOST_IN_LEGEND,
-    ROLE_COLOURS,
-    ROLE_LABELS,
-    ZONE_COLOUR,
-    fold_colours,
-)
+from spatialcv.viz.webmap import ROLE_ENTRIES, TILES, map_column, script_arguments
 
-_TILES = "https://tile.openstreetmap.org"
 _MOST_CHOICES = 300
 _MOST_ROLES = 2_000_000  # folds to choose from, times rows drawn
-# A shade is a position in the palette: the three roles, then blank, plain, and the folds.
-_TEST, _BLANK, _PLAIN, _FIRST_FOLD = 1, 3, 4, 5
-_ROLES = list(zip(ROLE_LABELS, ROLE_COLOURS, strict=True))
+_MOST_COSTLY_CHOICES = 24  # when each needs a buffer around very many rows
 
 
 def explore(
     folds: Folds, outline: Any, rows: bool, basemap: bool, extra: pd.DataFrame | None = None
 ) -> Page:
     """``extra`` holds columns to show when the pointer is over a row."""
-    summary, n = folds.summary(), folds.samples.n
-    most = (
-        24
-        if n > MOST_POINTS and folds.plan.exclusions
-        else min(_MOST_CHOICES, _MOST_ROLES // min(n, MOST_POINTS))
-    )
-    chosen = spread_evenly(len(folds), most)
-    remarks = [f"The picker offers {len(chosen)} of the {len(folds):,} folds."] * (
-        len(chosen) < len(folds)
-    )
-    where = summary.get("space_fold", summary["fold"]).to_numpy()
-    when = summary.get("time_fold", summary["fold"]).to_numpy()
-    spatial, crossed = is_spatial(folds), isinstance(folds.plan.tests, Crossed)
+    summary, crossed = folds.summary(), isinstance(folds.plan.tests, Crossed)
+    axes = {name: summary.get(name, summary["fold"]) for name in ("space_fold", "time_fold")}
+    offered = summary.assign(**axes).iloc[spread_evenly(len(folds), _most_choices(folds))]
+    remarks, plots, arguments = [], [], script_arguments()
+    if len(offered) < len(folds):
+        remarks.append(f"The picker offers {len(offered)} of the {len(folds):,} folds.")
+    if crossed:
+        remarks.append("The map shows the split in space, and the timeline the split in time.")
 
-    plots, arguments, lines = [], _script_arguments(), sorted(set(where[chosen].tolist()))
-    scene = None
-    in_time = isinstance(folds.plan.tests, Spans)  # where one place has every role at once
-    if spatial or (rows and not in_time and folds.samples.located().coordinates is not None):
-        scene = Scene.of(folds.spatial_axis, lines, outline, rows, basemap)
-        remarks += (
-            scene.remarks
-            + ["The map shows the split in space, and the timeline the split in time."] * crossed
+    scene = diagram = None
+    if _has_map(folds, rows):
+        in_space = offered["space_fold"].unique().tolist()
+        scene = Scene.of(folds.spatial_axis, in_space, outline, rows, basemap)
+        remarks += scene.remarks
+        plots += map_column(
+            scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold"
         )
-        plots += _map(scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold")
-    bars: list[int] = []
-    if crossed or not spatial:
+    elif outline is not None or basemap or extra is not None:
+        raise ValueError("outline, basemap and columns are for maps, and these folds have none.")
+    if crossed or not is_spatial(folds):
         diagram = Diagram.of(folds)
         plot, box = glyphs.diagram_plot(diagram)
-        plots += [glyphs.legend(_ROLES), plot]
-        arguments["highlights"], bars = [box], list(diagram.chosen)
+        plots += [glyphs.legend(ROLE_ENTRIES), plot]
+        arguments["highlights"] = [box]
 
-    overall = f"{n:,} rows. Pick a fold to see its test, training and excluded rows."
+    overall = f"{folds.samples.n:,} rows. Pick a fold to see its test, training and excluded rows."
     choices = {"all": {"caption": overall, "repeat": 0, "in_space": -1, "bar": None}}
-    for fold in chosen:
-        test, train, excluded = summary.loc[fold, ["n_test", "n_train", "n_excluded"]]
-        choices[str(fold)] = {
-            "caption": f"Fold {fold}: {test:,} test, {train:,} training, {excluded:,} excluded",
-            "repeat": int(where[fold]) // scene.n_colours if scene else 0,
-            "in_space": int(where[fold]),
-            "line": lines.index(where[fold]),
-            "bar": bars.index(when[fold]) if when[fold] in bars else None,
-            "test_size": 13 if test == 1 else arguments["point_size"] + 1,
-        }
-    options: Any = [("all", "All folds")] + [(str(fold), f"Fold {fold}") for fold in chosen]
-    picker = models.Select(value="all", options=options, name="picker")
-    caption = models.Div(text=overall, name="caption", align="center")
-    code = resources.files("spatialcv.viz").joinpath("templates/pick_fold.js").read_text("utf-8")
-    arguments |= {"caption": caption, "choices": choices}
-    picker.js_on_change("value", models.CustomJS(args=arguments, code=code, module=False))
-    layout = column(row(picker, caption), *plots, sizing_mode="stretch_width")
+    for fold in offered.itertuples():
+        choices[str(fold.fold)] = _choice(fold, scene, diagram, arguments["point_size"])
+    layout = column(_picker(choices, arguments), *plots, sizing_mode="stretch_width")
     return Page.render(
         "map.html",
         title=folds.description,
         remarks=remarks,
         summary=summary,
         item=json_item(layout),
-        tiles=_TILES if basemap else "",
+        tiles=TILES if basemap else "",
         bokeh=Resources("inline", components=["bokeh", "bokeh-widgets"], log_level="warn").render(),
     )
 
 
-def _script_arguments() -> dict[str, Any]:
-    """What pick_fold.js works on; the map fills in the parts that it has."""
-    lists = ("row_sources", "block_sources", "repeat_filters", "zone_filters", "highlights")
-    legends = ("overview_legend", "role_legend")
-    return {name: [] for name in lists + legends} | {
-        "TEST": _TEST,
-        "BLANK": _BLANK,
-        "point_size": 0,
+def _most_choices(folds: Folds) -> int:
+    if folds.samples.n > MOST_POINTS and folds.plan.exclusions:
+        return _MOST_COSTLY_CHOICES
+    return min(_MOST_CHOICES, _MOST_ROLES // min(folds.samples.n, MOST_POINTS))
+
+
+def _has_map(folds: Folds, rows: bool) -> bool:
+    if isinstance(folds.plan.tests, Spans):  # over time, one place has every role at once
+        return False
+    return is_spatial(folds) or (rows and folds.samples.located().coordinates is not None)
+
+
+def _choice(fold: Any, scene: Scene | None, diagram: Diagram | None, size: float) -> dict[str, Any]:
+    """What pick_fold.js needs in order to show one line of the summary."""
+    counts = f"{fold.n_test:,} test, {fold.n_train:,} training, {fold.n_excluded:,} excluded"
+    bars = diagram.chosen if diagram else []
+    return {
+        "caption": f"Fold {fold.fold}: {counts}",
+        "in_space": fold.space_fold,
+        "repeat": fold.space_fold // scene.n_colours if scene else 0,
+        "line": list(scene.roles).index(fold.space_fold) if scene else 0,
+        "bar": bars.index(fold.time_fold) if fold.time_fold in bars else None,
+        "test_size": 13 if fold.n_test == 1 else size + 1,
     }
 
 
-def _map(
-    scene: Scene, basemap: bool, extra: pd.DataFrame | None, arguments: dict[str, Any], word: str
-) -> Any:
-    axis_type = "mercator" if basemap else "linear"
-    plot: Any = figure(
-        height=620,
-        sizing_mode="stretch_width",
-        name="map",
-        match_aspect=True,
-        aspect_scale=1 / scene.view.aspect(scene.bounds),
-        x_axis_type=axis_type,
-        y_axis_type=axis_type,
-        tools=["pan", models.WheelZoomTool(zoom_on_axis=False), "reset", "save"],
-    )
-    plot.toolbar.active_scroll = plot.select_one(models.WheelZoomTool)
-    plot.grid.visible, plot.toolbar.logo = False, None
-    # Only this unseen frame sets the ranges, so that they hold still from fold to fold.
-    frame = plot.scatter(scene.bounds[::2], scene.bounds[1::2], alpha=0)
-    for extent in (plot.x_range, plot.y_range):
-        extent.update(renderers=[frame], range_padding=0)
-    if basemap:
-        credit = "© OpenStreetMap contributors"
-        plot.add_tile(models.WMTSTileSource(url=_TILES + "/{Z}/{X}/{Y}.png", attribution=credit))
-    elif scene.view.west is not None:
-        plot.xaxis.formatter = models.CustomJSTickFormatter(
-            code="return +((tick + 540) % 360 - 180).toFixed(6) + '°'"
-        )
-        plot.yaxis.formatter = models.PrintfTickFormatter(format="%s°")
-    else:
-        plot.axis.formatter = models.BasicTickFormatter(use_scientific=False)
-
-    by_fold = not scene.blocks.empty or scene.n_colours <= MOST_IN_LEGEND
-    colours = fold_colours(scene.n_colours) if by_fold else []
-    palette = [*ROLE_COLOURS, "#FFFFFF00", "#777777", *colours]
-    shade = linear_cmap("shade", palette, -0.5, len(palette) - 0.5)
-    _add_zones(plot, scene, arguments)
-    _add_blocks(plot, scene, shade, arguments)
-    _add_rows(plot, scene, shade, len(colours), extra, arguments)
-    if len(scene.outline):
-        plot.multi_line(
-            "xs", "ys", source=glyphs.line_source(scene.outline), line_color=INK, name="outline"
-        )
-
-    if colours and len(colours) <= MOST_IN_LEGEND:
-        entries = [(f"{word} {fold}", colour) for fold, colour in enumerate(colours)]
-        arguments["overview_legend"] = [glyphs.legend(entries)]
-    entries = _ROLES + [("Buffer", ZONE_COLOUR)] * bool(scene.zones)
-    arguments["role_legend"] = [glyphs.legend(entries if len(scene.rows) else _ROLES[1:2], False)]
-    return [*arguments["overview_legend"], *arguments["role_legend"], plot]
-
-
-def _only(column_name: str, value: str, filters: list[Any]) -> Any:
-    filters.append(models.GroupFilter(column_name=column_name, group=value))
-    return models.CDSView(filter=filters[-1])
-
-
-def _add_zones(plot: Any, scene: Scene, arguments: dict[str, Any]) -> None:
-    if scene.zones:
-        # The empty first zone is what "all folds" shows.
-        shapes = np.array([shapely.Polygon(), *scene.zones.values()])
-        source = glyphs.area_source(shapes, fold=[str(fold) for fold in (-1, *scene.zones)])
-        view = _only("fold", "-1", arguments["zone_filters"])
-        plot.multi_polygons(
-            "xs", "ys", source=source, view=view, color=ZONE_COLOUR, alpha=0.8, name="buffers"
-        )
-
-
-def _add_blocks(plot: Any, scene: Scene, shade: Any, arguments: dict[str, Any]) -> None:
-    blocks = scene.blocks
-    if blocks.empty:
-        return
-    overview = _FIRST_FOLD + blocks["fold"].to_numpy() % scene.n_colours
-    source = glyphs.area_source(
-        blocks["geometry"].to_numpy(),
-        overview=overview,
-        shade=overview,
-        repeat=blocks["repeat"].astype(str).tolist(),
-        **{name: blocks[name].to_numpy() for name in ("block", "fold", "n_rows")},
-    )
-    drawn = plot.multi_polygons(
-        "xs",
-        "ys",
-        source=source,
-        view=_only("repeat", "0", arguments["repeat_filters"]),
-        fill_color=shade,
-        fill_alpha=0.3 if len(scene.rows) else 0.7,
-        line_color="#BBBBBB",
-        name="blocks",
-    )
-    tips = [("Block", "@block"), ("Fold", "@fold"), ("Rows", "@n_rows{0,0}")]
-    plot.add_tools(models.HoverTool(renderers=[drawn], tooltips=tips, visible=False))
-    arguments["block_sources"] = [source]
-
-
-def _add_rows(
-    plot: Any,
-    scene: Scene,
-    shade: Any,
-    n_colours: int,
-    extra: pd.DataFrame | None,
-    arguments: dict[str, Any],
-) -> None:
-    count = len(scene.rows)
-    size = arguments["point_size"] = float(np.clip(150 / np.sqrt(count or 1), 2, 8))
-    coloured = (scene.row_fold >= 0) & (scene.row_fold < n_colours)
-    overview = np.where(coloured, _FIRST_FOLD + scene.row_fold, _PLAIN).astype(np.int32)
-    columns = {"slot": np.arange(count, dtype=np.int32), "row": scene.rows.astype(np.int32)}
-    columns |= {"overview": overview, "shade": overview, "size": np.full(count, size, np.float32)}
-    tips = [("Row", "@row")]
-    for place, (name, values) in enumerate(() if extra is None else extra.iloc[scene.rows].items()):
-        columns[f"column{place}"] = np.array([str(value) for value in values], dtype=object)
-        tips.append((str(name), f"@column{place}"))
-
-    dimension, drawn = shapely.get_dimensions(scene.row_shapes), []
-    for kind in np.unique(dimension):
-        shapes = scene.row_shapes[dimension == kind]
-        values = {name: entries[dimension == kind] for name, entries in columns.items()}
-        if kind == 0:
-            source = glyphs.point_source(shapes, **values)
-            drawn.append(
-                plot.scatter(
-                    "x", "y", size="size", fill_color=shade, line_color=None, source=source
-                )
-            )
-        elif kind == 1:
-            source = glyphs.line_source(shapes, **values)
-            drawn.append(plot.multi_line("xs", "ys", line_color=shade, line_width=2, source=source))
-        else:
-            source = glyphs.area_source(shapes, **values)
-            drawn.append(
-                plot.multi_polygons(
-                    "xs", "ys", fill_color=shade, line_color="white", line_width=0.5, source=source
-                )
-            )
-        drawn[-1].name = "rows"
-        arguments["row_sources"].append(source)
-    if drawn and (len(tips) > 1 or scene.blocks.empty):
-        plot.add_tools(
-            models.HoverTool(renderers=drawn, tooltips=tips, visible=False, attachment="above")
-        )
-    roles = np.concatenate(list(scene.roles.values()))
-    arguments |= {"roles": models.ColumnDataSource({"role": roles}), "n_drawn": count}
+def _picker(choices: dict[str, Any], arguments: dict[str, Any]) -> Any:
+    options = [(key, "All folds" if key == "all" else f"Fold {key}") for key in choices]
+    picker = models.Select(value="all", options=options, name="picker")
+    caption = models.Div(text=choices["all"]["caption"], name="caption", align="center")
+    code = resources.files("spatialcv.viz").joinpath("templates/pick_fold.js").read_text("utf-8")
+    arguments = arguments | {"caption": caption, "choices": choices}
+    picker.js_on_change("value", models.CustomJS(args=arguments, code=code, module=False))
+    return row(picker, caption)

@@ -101,7 +101,8 @@ def _zones(
     if found is None:
         return {}
     areas = light(view.place(found), detail)
-    if shapely.get_num_coordinates(areas).sum() > 2 * _MOST_VERTICES:
+    blurred = (found["tolerance"] > 2 * found["distance"]).any()
+    if blurred or shapely.get_num_coordinates(areas).sum() > 2 * _MOST_VERTICES:
         remarks.append("The buffers are too fine to draw.")
         return {}
     return dict(zip(found["fold"], areas, strict=True))

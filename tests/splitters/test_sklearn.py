@@ -38,7 +38,7 @@ def test_geometry_follows_the_rows(data, routing):
     rows, y = data
     with sklearn.config_context(enable_metadata_routing=routing):
         nested = cross_val_score(GridSearchCV(model(), GRID, cv=CV), rows, y, cv=CV)
-        predicted = cross_val_predict(model(), rows, y, cv=CV, params={})
+        predicted = cross_val_predict(model(), rows, y, cv=CV)
     np.testing.assert_allclose(nested, nested_by_hand(rows, y))
     np.testing.assert_allclose(
         predicted, cross_val_predict(model(), rows, y, cv=list(CV.split(rows)))

@@ -59,6 +59,8 @@ def test_own_blocks_are_reprojected_and_kept_whole(counties):
     ]
     folds = scv.SpatialBlockCV(5, blocks=counties).make_folds(rows)
     assert (folds.to_frame()["fold"].groupby(level=0).nunique() == 1).all()
+    polygon = folds.blocks["polygon"].to_numpy()[folds.to_frame()["block"]]
+    assert polygon.tolist() == rows.index.tolist()
     with pytest.raises(ValueError, match="outside every block"):
         scv.SpatialBlockCV(5, blocks=counties[:90]).make_folds(rows)
 

@@ -35,7 +35,7 @@ def test_panels_show_the_rows_that_are_yielded(meuse):
         ]
         assert (
             axes.get_aspect() == 1
-            and f"{len(test)} test, {len(train)} training" in axes.get_title()
+            and f"{len(test)} test\n{len(train)} training" in axes.get_title()
         )
     assert not any(
         points_drawn(axes, c) for axes in folds.plot(rows=False).axes for c in ROLE_COLOURS

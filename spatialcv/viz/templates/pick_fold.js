@@ -1,4 +1,4 @@
-// Show one fold, or all of them, when the picker changes. The arguments come from interactive.py.
+// Show one fold, or all of them, when the picker changes. The arguments come from webmap.py.
 const all = cb_obj.value === "all";
 const choice = choices[cb_obj.value];
 
