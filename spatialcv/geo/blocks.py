@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
 
 from spatialcv._common import Array, thin
 from spatialcv.geo.chart import Chart
@@ -68,6 +67,8 @@ def regular_tiling(space: Space, shape: str, size: float, shift: Shift = (0, 0))
 
 def kmeans_tiling(space: Space, size: float, rng: np.random.RandomState) -> Tiling:
     """As many compact clusters as there are occupied squares of this size."""
+    from sklearn.cluster import KMeans  # slow to import, and most splits never need it
+
     count = len(compact(regular_tiling(space, "grid", size).keys(space))[0])
     if count > MAX_KMEANS_BLOCKS:
         raise ValueError(
