@@ -21,6 +21,7 @@ def test_every_way_to_give_coordinates():
         rows.geometry,
         ("east", "north"),
         ["east", "north"],
+        TABLE.columns,
     ):
         assert as_lists(cv.split(TABLE, coordinates=coordinates)) == expected
         assert as_lists(scv.SpatialBlockCV(3, coordinates=coordinates).split(TABLE)) == expected

@@ -33,14 +33,16 @@ def write_geopackage(
     parts = [record[part] for part in chunks(len(record), PART_LENGTH)]
     _write_layer(draft, RECORD_NAME, pd.DataFrame({"layers": ",".join(layers), "record": parts}))
     if styles:
-        has_styles = "layer_styles" in pyogrio.list_layers(draft)[:, 0]
-        pyogrio.write_dataframe(
-            pd.DataFrame(styles),
-            draft,
-            "layer_styles",
-            append=has_styles,
-            layer_options={"FID": "id"},
-        )
+        _add_styles(draft, pd.DataFrame(styles))
+
+
+def _add_styles(path: Path, styles: pd.DataFrame) -> None:
+    exists = "layer_styles" in pyogrio.list_layers(path)[:, 0]
+    if exists:
+        styles = styles.filter(pyogrio.read_info(path, "layer_styles")["fields"])
+    pyogrio.write_dataframe(
+        styles, path, "layer_styles", append=exists, layer_options={"FID": "id"}
+    )
 
 
 def read_geopackage_record(path: Path) -> str | None:
@@ -130,6 +132,8 @@ def _style_row(
         "useAsDefault": True,
         "description": "Coloured by fold",
         "owner": RECORD_NAME,
+        "ui": "",
+        "update_time": pd.Timestamp.now("UTC").floor("s"),  # QGIS finds no style without it
     }
 
 

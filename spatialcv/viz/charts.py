@@ -66,7 +66,8 @@ def plot_distances(report: Any) -> Sheet:
     w = report.locations.describe(report.wasserstein)
     sheet = Sheet(6.5, 4, f"The folds are {report.verdict} (W = {w})")
     axes = sheet.subplots()
-    scale, unit = _distance_unit(report.locations, report.prediction_to_sample.max())
+    longest = max(report.prediction_to_sample.max(), report.test_to_training.max())
+    scale, unit = _distance_unit(report.locations, longest)
     _draw_distribution(
         axes, report.prediction_to_sample * scale, BLUE, "Prediction point to nearest sample"
     )

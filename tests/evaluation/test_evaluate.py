@@ -352,3 +352,8 @@ def test_metrics_are_those_that_every_candidate_can_give(families, ranks):
         Pipeline([("model", "passthrough")]), VISITS, y, param_grid=grid, **BY_PATIENT
     )
     assert ("roc_auc" in result.pooled) == ranks and result.pooled["accuracy"] > 0.6
+
+
+def test_a_metric_that_cannot_be_weighted_says_so():
+    options = {"scoring": "neg_max_error", "sample_weight": np.ones(240), **BY_PATIENT}
+    assert "cannot be weighted" in repr(scv.evaluate(Ridge(), VISITS, "ill", **options))

@@ -128,6 +128,7 @@ def test_other_layers_are_kept(folds, meuse, tmp_path):
     assert geopandas.read_file(path, layer="wells").equals(meuse)
     styles = pyogrio.read_dataframe(path, "layer_styles")
     assert styles["f_table_name"].tolist() == ["blocks", "buffers", "rows"]
+    assert styles["useAsDefault"].all() and styles["update_time"].notna().all()
     renderer = ElementTree.fromstring(styles["styleQML"][0]).find("renderer-v2")
     assert (renderer.get("attr"), [c.get("value") for c in renderer.iter("category")]) == (
         "fold",
@@ -191,3 +192,14 @@ def test_errors(folds, tmp_path, name, options, message):
     with pytest.raises((ValueError, OSError), match=message):
         folds.to_file(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_unusual_numeric_types(path):
+    mine = {
+        "half": np.float16(1.5),
+        "huge": np.uint64(2**63 + 1),
+        "rare": pd.arrays.SparseArray([0, 0, 0, 4]),
+    }
+    scv.KFold(2).make_folds(frame(square(4), **mine)).to_file(path, columns=mine)
+    half, huge, rare = (read_rows(path)[name].iloc[-1] for name in mine)
+    assert (half, int(huge), rare) == (1.5, 2**63 + 1, 4)
