@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import geopandas
@@ -12,6 +13,7 @@ from sklearn.utils import _safe_indexing
 
 from spatialcv._common import Array, joint_codes, refuse_rows
 from spatialcv.columns import named_columns, select, source_columns
+from spatialcv.geo.blocks import compact
 from spatialcv.geo.locations import Locations, parse_crs
 from spatialcv.times import Times, read_times
 
@@ -124,7 +126,7 @@ class Samples:
             return self
         return replace(self, coordinates=read_locations(geometry))
 
-    @property
+    @cached_property
     def timeline(self) -> Times:
         """The timestamps, or else the row order."""
         return self.timestamps or Times(np.arange(self.n))
@@ -256,7 +258,7 @@ def _factorize_text(text: Array) -> tuple[Array, Array]:
 
 
 def _renumber(codes: Array) -> Array:
-    return (np.cumsum(np.bincount(codes.ravel()) > 0) - 1)[codes]
+    return compact(codes.ravel())[1].reshape(codes.shape)
 
 
 def _read_hierarchy(value: Any, X: Any, n: int) -> dict[str, Array]:

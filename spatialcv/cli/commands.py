@@ -12,6 +12,7 @@ from spatialcv.cli.designs import build_model
 from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
+from spatialcv.folds.tables import role_columns
 from spatialcv.io.reading import UnknownUnitsError
 
 _MOST_LINES = 40
@@ -154,10 +155,9 @@ def audit(source: Source, fold_column: str, min_distance: str | None, as_json: b
         raise data.unlocated
     name = data.column(fold_column, "--fold-column")
     splits, reading = splits_from(data.table, name)
-    roles = data.table.filter(regex=r"^role_\d+$")
     report = scv.audit(
         splits,
-        data.table.drop(columns=[name, *roles.columns]),
+        data.table.drop(columns=[name, *role_columns(data.table)]),
         data.target,
         features=data.features,
         min_distance=min_distance,
@@ -181,6 +181,7 @@ def recommend(source: Source, n_splits: int, as_json: bool) -> None:
     advice = scv.recommend_cv(
         data.table, data.target, prediction_area=data.prediction_area, n_splits=n_splits, **metadata
     )
-    _print_json({k: v for k, v in vars(advice).items() if k != "splitter"}) if as_json else print(
-        advice
-    )
+    if as_json:
+        _print_json({name: value for name, value in vars(advice).items() if name != "splitter"})
+    else:
+        print(advice)

@@ -32,14 +32,9 @@ def method_of(design: Design, source: Source, located: bool) -> str:
     if design.method is not None:
         check_choice("--method", design.method, METHODS)
         return design.method
-    in_space = _method_in_space(design, source, located)
-    return (
-        in_space
-        if source.time is None
-        else "spacetime"
-        if located or source.groups
-        else _method_in_time(design)
-    )
+    if source.time is None:
+        return _method_in_space(design, source, located)
+    return "spacetime" if located or source.groups else _method_in_time(design)
 
 
 def _method_in_space(design: Design, source: Source, located: bool) -> str:

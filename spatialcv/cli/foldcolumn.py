@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, listing
+from spatialcv.folds.tables import role_columns, role_splits
 
 _MOST_LISTED = 100_000_000  # rows times folds
 
@@ -13,11 +14,9 @@ _MOST_LISTED = 100_000_000  # rows times folds
 def splits_from(table: pd.DataFrame, name: str) -> tuple[list[tuple[Array, Array]], str]:
     """Training and test masks, and in words how the column was understood."""
     # Our own exports also say which rows each fold excluded, which the fold column cannot.
-    roles = table.filter(regex=r"^role_\d+$")
+    roles = role_columns(table)
     if name == "fold" and not roles.empty:
-        splits = [
-            ((role == "train").to_numpy(), (role == "test").to_numpy()) for _, role in roles.items()
-        ]
+        splits = role_splits(roles)
         return splits, f"Read {len(splits)} folds from the role columns."
 
     fold, labels = pd.factorize(table[name].mask(table[name] == -1), sort=True)

@@ -64,11 +64,11 @@ class Input:
             return [names]
         return [self.column(name.strip(), option) for name in names.split(",")] if names else []
 
-    @property
+    @cached_property
     def target(self) -> Any:
         return self.values(self.source.target, "--target")
 
-    @property
+    @cached_property
     def features(self) -> list[Any] | None:
         names = self.columns(self.source.features, "--features")
         return [self.values(name, "--features") for name in names] or None

@@ -17,67 +17,64 @@ METHODS = (
 MODELS = ("ridge", "linear", "logistic", "random-forest", "gradient-boosting", "knn")
 
 
-def _panel(name: str) -> Callable[..., Any]:
-    return lambda help, *flags: Option(*flags, help=help, rich_help_panel=name, show_default=False)
-
-
-_file, _rows, _design = _panel("Reading the file"), _panel("What the rows are"), _panel("Design")
+def _option(help: str, *flags: str) -> Any:
+    return Option(*flags, help=help, show_default=False)
 
 
 @dataclass
 class Source:
     input: Annotated[Path, Argument(help="A vector file, CSV or Excel sheet.", metavar="INPUT")]
     layer: Annotated[
-        str | None, _file("The layer or sheet, if there are several.", "--layer", "--sheet")
+        str | None, _option("The layer or sheet, if there are several.", "--layer", "--sheet")
     ] = None
-    x: Annotated[str | None, _file("The column of x or longitude.", "--x")] = None
-    y: Annotated[str | None, _file("The column of y or latitude.", "--y")] = None
-    wkt: Annotated[str | None, _file("The column of well-known text.")] = None
-    crs: Annotated[str | None, _file("The CRS, such as EPSG:4326.", "--crs")] = None
-    units: Annotated[str | None, _file("The unit of coordinates with no CRS.", "--units")] = None
-    sep: Annotated[str | None, _file("The separator, or 'tab'.")] = None
-    decimal: Annotated[str | None, _file("The decimal mark.")] = None
-    skip_rows: Annotated[int | None, _file("Lines above the header.")] = None
-    encoding: Annotated[str | None, _file("The encoding, if not UTF-8.")] = None
-    target: Annotated[str | None, _rows("The column to predict.")] = None
-    features: Annotated[str | None, _rows("The model's columns, with commas.")] = None
-    groups: Annotated[str | None, _rows("The group column, or several with commas.")] = None
-    time: Annotated[str | None, _rows("The column of timestamps.")] = None
-    end_time: Annotated[str | None, _rows("The column of times when outcomes end.")] = None
-    prediction_area: Annotated[Path | None, _rows("Points, polygons or a raster to predict.")] = (
+    x: Annotated[str | None, _option("The column of x or longitude.", "--x")] = None
+    y: Annotated[str | None, _option("The column of y or latitude.", "--y")] = None
+    wkt: Annotated[str | None, _option("The column of well-known text.")] = None
+    crs: Annotated[str | None, _option("The CRS, such as EPSG:4326.", "--crs")] = None
+    units: Annotated[str | None, _option("The unit of coordinates with no CRS.", "--units")] = None
+    sep: Annotated[str | None, _option("The separator, or 'tab'.")] = None
+    decimal: Annotated[str | None, _option("The decimal mark.")] = None
+    skip_rows: Annotated[int | None, _option("Lines above the header.")] = None
+    encoding: Annotated[str | None, _option("The encoding, if not UTF-8.")] = None
+    target: Annotated[str | None, _option("The column to predict.")] = None
+    features: Annotated[str | None, _option("The model's columns, with commas.")] = None
+    groups: Annotated[str | None, _option("The group column, or several with commas.")] = None
+    time: Annotated[str | None, _option("The column of timestamps.")] = None
+    end_time: Annotated[str | None, _option("The column of times when outcomes end.")] = None
+    prediction_area: Annotated[Path | None, _option("Points, polygons or a raster to predict.")] = (
         None
     )
-    prediction_layer: Annotated[str | None, _rows("Its layer, if there are several.")] = None
+    prediction_layer: Annotated[str | None, _option("Its layer, if there are several.")] = None
 
 
 @dataclass
 class Design:
     method: Annotated[
         str | None,
-        _design(f"One of {', '.join(METHODS)}. By default it follows from the other options."),
+        _option(f"One of {', '.join(METHODS)}. By default it follows from the other options."),
     ] = None
-    n_splits: Annotated[int | None, _design("The number of folds; 5 by default.")] = None
-    block_size: Annotated[str | None, _design("Such as '20 km', '10%' or 'auto'.")] = None
-    buffer_size: Annotated[str | None, _design("Such as '5 km', '10%' or 'auto'.")] = None
-    block_shape: Annotated[str | None, _design("grid, hexagon or kmeans.")] = None
-    blocks: Annotated[Path | None, _design("A file of polygons to use as blocks.")] = None
-    assignment: Annotated[str | None, _design("balanced, random, systematic or checkerboard.")] = (
+    n_splits: Annotated[int | None, _option("The number of folds; 5 by default.")] = None
+    block_size: Annotated[str | None, _option("Such as '20 km', '10%' or 'auto'.")] = None
+    buffer_size: Annotated[str | None, _option("Such as '5 km', '10%' or 'auto'.")] = None
+    block_shape: Annotated[str | None, _option("grid, hexagon or kmeans.")] = None
+    blocks: Annotated[Path | None, _option("A file of polygons to use as blocks.")] = None
+    assignment: Annotated[str | None, _option("balanced, random, systematic or checkerboard.")] = (
         None
     )
-    stratify: Annotated[bool, _design("Balance the target across folds.", "--stratify")] = False
-    n_repeats: Annotated[int | None, _design("Repeat the split.")] = None
-    seed: Annotated[int | None, _design("The seed; 0 by default.")] = None
-    gap: Annotated[str | None, _design("Rows, or a duration such as 7D, around test times.")] = None
-    embargo: Annotated[str | None, _design("More to drop after them, when purging.")] = None
-    window: Annotated[str | None, _design("The (first) training window.")] = None
-    step: Annotated[str | None, _design("How far windows move.")] = None
-    horizon: Annotated[str | None, _design("The length of a test stretch.")] = None
-    period: Annotated[str | None, _design("year, season, month or week.")] = None
-    n_test_splits: Annotated[int | None, _design("Blocks tested together, if combinatorial.")] = (
+    stratify: Annotated[bool, _option("Balance the target across folds.", "--stratify")] = False
+    n_repeats: Annotated[int | None, _option("Repeat the split.")] = None
+    seed: Annotated[int | None, _option("The seed; 0 by default.")] = None
+    gap: Annotated[str | None, _option("Rows, or a duration such as 7D, around test times.")] = None
+    embargo: Annotated[str | None, _option("More to drop after them, when purging.")] = None
+    window: Annotated[str | None, _option("The (first) training window.")] = None
+    step: Annotated[str | None, _option("How far windows move.")] = None
+    horizon: Annotated[str | None, _option("The length of a test stretch.")] = None
+    period: Annotated[str | None, _option("year, season, month or week.")] = None
+    n_test_splits: Annotated[int | None, _option("Blocks tested together, if combinatorial.")] = (
         None
     )
-    level: Annotated[str | None, _design("The level of --groups to hold out.")] = None
-    time_splits: Annotated[int | None, _design("Folds in time, for spacetime; 3 by default.")] = (
+    level: Annotated[str | None, _option("The level of --groups to hold out.")] = None
+    time_splits: Annotated[int | None, _option("Folds in time, for spacetime; 3 by default.")] = (
         None
     )
 

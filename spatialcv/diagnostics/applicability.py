@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TRAINING_ROWS = 250_000
-_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,7 +134,7 @@ def area_of_applicability(
     low, high = np.nanquantile(trained, [0.25, 0.75])
     threshold = float(min(high + 1.5 * (high - low), np.nanmax(trained)))
     found, counts = np.empty(new.n), np.zeros(new.n, dtype=np.intp)
-    for part in chunks(new.n, _CHUNK):
+    for part in chunks(new.n):
         scaled, verdict = scaling.apply(new_table.iloc[part])
         found[part] = everything.nearest(scaled / typical) + verdict
         if density:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _MOST_TEST_ROWS = 50_000
 _MOST_ROWS_SEARCHED = 20_000_000  # training rows, over all the folds examined
-# In simulations, distances this far out moved scores by about 5%.
+# In simulations, distances 30% too short made scores up to 5% optimistic.
 _MEAN_RATIO_TOLERANCE = 1.5
 _SHAPE_TOLERANCE = 0.6  # W, as a share of the mean prediction distance
 _MEANING = {

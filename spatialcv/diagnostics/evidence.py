@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, Mask, thin
+from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.features import feature_table
 from spatialcv.folds.result import Folds
 from spatialcv.samples import Samples
@@ -73,6 +74,12 @@ class Evidence:
             tested += int(test[rows].sum())
             split += test[rows] & train[others]
         return tested, split
+
+    @cached_property
+    def distances(self) -> DistanceReport | None:
+        if self.prediction_area is None:
+            return None
+        return DistanceReport.of(self.folds, self.samples.need("coordinates"), self.prediction_area)
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from spatialcv._common import Array, chunks, counted, first_rows, thin
-from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.diagnostics.evidence import (
     DESCRIBED,
     FAILED,
@@ -105,9 +104,8 @@ def _shared_locations(evidence: Evidence, locations: Locations) -> Check:
 
 
 def _against_prediction_area(evidence: Evidence, locations: Locations) -> Check | None:
-    if evidence.prediction_area is None:
+    if (report := evidence.distances) is None:
         return None
-    report = DistanceReport.of(evidence.folds, locations, evidence.prediction_area)
     return Check(PASSED if report.verdict == "matched" else NEEDS_REVIEW, repr(report))
 
 

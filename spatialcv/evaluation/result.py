@@ -160,15 +160,10 @@ class Evaluation:
     def checks(self) -> dict[str, Check]:
         return self.audit.checks
 
-    @cached_property
+    @property
     def distances(self) -> DistanceReport | None:
         """The distance report, if the call or the splitter had a prediction area."""
-        area, samples = self.evidence.prediction_area, self.evidence.samples
-        return (
-            None
-            if area is None
-            else DistanceReport.of(self.folds, samples.need("coordinates"), area)
-        )
+        return self.evidence.distances
 
     def refit(self) -> Any:
         """The model for deployment: tuned in the same way, then fitted, on all the rows.

@@ -25,6 +25,16 @@ def roles(plan: Plan, samples: Samples, fold: int) -> Array:
     return 2 - 2 * train.view(np.int8) - test.view(np.int8)
 
 
+def role_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that ``row_table`` writes, from a table that was read back."""
+    return table.filter(regex=r"^role_\d+$")
+
+
+def role_splits(columns: pd.DataFrame) -> list[tuple[Array, Array]]:
+    """The training and test masks that role columns stand for."""
+    return [((c == "train").to_numpy(), (c == "test").to_numpy()) for _, c in columns.items()]
+
+
 def spatial_axis(plan: Plan) -> Plan:
     return plan.tests.space if isinstance(plan.tests, Crossed) else plan
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from spatialcv._common import import_extra, refuse_rows
 from spatialcv.folds.result import Folds
-from spatialcv.folds.tables import ROLES
+from spatialcv.folds.tables import ROLES, role_columns, role_splits
 from spatialcv.io.geopackage import read_geopackage_record
 from spatialcv.io.reading import existing_file, explaining
 from spatialcv.io.record import RECORD_NAME, read_record
@@ -62,7 +62,7 @@ _RECORD_READERS = {
 
 def _from_roles(table: pd.DataFrame, name: str) -> Folds:
     table = table.rename(columns=str.lower)
-    roles = table.filter(regex=r"^role_\d+$")
+    roles = role_columns(table)
     if roles.empty or "row" not in table or sorted(table["row"]) != list(range(len(table))):
         raise ValueError(
             f"{name} lacks the column row with every position, or the role_ columns, which are "
@@ -74,5 +74,4 @@ def _from_roles(table: pd.DataFrame, name: str) -> Folds:
         f"A role in {name} is not one of {ROLES}",
         "Correct it.",
     )
-    splits = [(role == "train", role == "test") for _, role in roles.items()]
-    return Folds.from_splits(splits, Samples(len(table)))
+    return Folds.from_splits(role_splits(roles), Samples(len(table)))
