@@ -159,3 +159,17 @@ def test_audit_reads_holdout_columns(run, name, early, late):
 def test_stray_text_among_numbers_is_named(run, options):
     pd.DataFrame({"lead": [*range(30), "<0.5"], "depth": range(31)}).to_csv("a.csv", index=False)
     assert "'<0.5' in data row 31" in run(f"evaluate a.csv --method kfold {options}", 2)
+
+
+def test_named_coordinates_own_blocks_and_no_rows(run):
+    rows = scv.read_samples("rows.gpkg")
+    rows.get_coordinates().set_axis(["east", "north"], axis=1).to_csv("a.csv", index=False)
+    expected = scv.SpatialBlockCV(3).make_folds(rows)
+    expected.blocks.to_file("cells.gpkg")
+    read = "split a.csv --x east --y north --crs EPSG:32633 --n-splits 3"
+    run(f"{read} -o a.gpkg -o a.svg --outline area.gpkg")
+    assert as_lists(scv.read_folds("a.gpkg")) == as_lists(expected)
+    run(f"{read} --blocks cells.gpkg --no-rows -o a.gpkg --overwrite")
+    plan = scv.read_folds("a.gpkg")
+    assert plan.assign(rows)["block"].tolist() == expected.to_frame()["block"].tolist()
+    assert "without rows" in repr(plan)
