@@ -8,10 +8,10 @@ from .evaluation.fronts import NestedGroupedCV as NestedGroupedCV
 from .evaluation.fronts import TrustCV as TrustCV
 from .evaluation.recommend import recommend_cv as recommend_cv
 from .evaluation.scoring import evaluate as evaluate
-from .features import drop_geometry as drop_geometry
 from .folds.result import Folds as Folds
-from .io.reading import read_samples as read_samples
-from .io.reopen import read_folds as read_folds
+from .rows.features import drop_geometry as drop_geometry
+from .saving.reopen import read_folds as read_folds
+from .sources.reading import read_samples as read_samples
 from .splitters.environmental import EnvironmentalClusterCV as EnvironmentalClusterCV
 from .splitters.forward import ExpandingWindowCV as ExpandingWindowCV
 from .splitters.forward import PurgedGroupTimeSeriesSplit as PurgedGroupTimeSeriesSplit

@@ -13,7 +13,7 @@ from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
 from spatialcv.folds.tables import role_columns
-from spatialcv.io.reading import UnknownUnitsError
+from spatialcv.sources.reading import UnknownUnitsError
 
 _MOST_LINES = 40
 
@@ -73,7 +73,7 @@ def split(
     outline: Path | None,
     overwrite: bool,
 ) -> None:
-    from spatialcv.io.export import OPTIONS, format_of
+    from spatialcv.export import OPTIONS, format_of
 
     takes = [OPTIONS[format_of(path)] for path in outputs]
     _check_outputs(

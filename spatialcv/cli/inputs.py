@@ -9,11 +9,17 @@ import pandas as pd
 
 import spatialcv as scv
 from spatialcv._common import listing
-from spatialcv.areas import is_raster
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source
-from spatialcv.io.numbers import looks_numeric
-from spatialcv.io.reading import UnknownUnitsError, existing_file, find_column, locate, read_table
+from spatialcv.sources.areas import is_raster
+from spatialcv.sources.numbers import looks_numeric
+from spatialcv.sources.reading import (
+    UnknownUnitsError,
+    existing_file,
+    find_column,
+    locate,
+    read_table,
+)
 
 
 @dataclass

@@ -11,8 +11,8 @@ import pandas as pd
 from spatialcv._common import Array, Mask, chunks, listing
 from spatialcv.diagnostics.neighbours import FeatureNeighbours, mean_pair_distance
 from spatialcv.diagnostics.scaling import Scaling, read_weights
-from spatialcv.features import feature_table
-from spatialcv.samples import Samples, geometry_of
+from spatialcv.rows.features import feature_table
+from spatialcv.rows.samples import Samples, geometry_of
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.grouped import LeaveOneGroupOut
 

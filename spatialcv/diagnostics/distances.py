@@ -7,12 +7,12 @@ import numpy as np
 from scipy.stats import wasserstein_distance
 
 from spatialcv._common import Array, thin
-from spatialcv.areas import prediction_points
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
 from spatialcv.folds.testsets import EachRow
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.proximity import nearest
+from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import as_folds, read_for
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from spatialcv._common import Array, Mask, thin
 from spatialcv.diagnostics.distances import DistanceReport
-from spatialcv.features import feature_table
 from spatialcv.folds.result import Folds
-from spatialcv.samples import Samples
+from spatialcv.rows.features import feature_table
+from spatialcv.rows.samples import Samples
 
 PASSED, FAILED, NEEDS_REVIEW = "PASSED", "FAILED", "NEEDS_REVIEW"
 NOT_CHECKED, NOT_APPLICABLE, DESCRIBED = "NOT_CHECKED", "NOT_APPLICABLE", "DESCRIBED"

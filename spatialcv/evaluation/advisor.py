@@ -12,7 +12,7 @@ import pandas as pd
 from spatialcv.folds.strata import has_classes
 from spatialcv.geo.diameter import diameter
 from spatialcv.geo.variogram import fit_variogram
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.forward import PurgedGroupTimeSeriesSplit, TimeSeriesSplit
 from spatialcv.splitters.grouped import GroupKFold, LeaveGroupsOut, StratifiedGroupKFold

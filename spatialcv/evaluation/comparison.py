@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from spatialcv._common import readable
-from spatialcv.columns import source_columns
 from spatialcv.evaluation.learner import classifies
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.scoring import evaluate
-from spatialcv.features import feature_table
-from spatialcv.samples import METADATA, Samples
+from spatialcv.rows.columns import source_columns
+from spatialcv.rows.features import feature_table
+from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.rows import KFold, StratifiedKFold
 

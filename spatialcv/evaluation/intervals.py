@@ -11,7 +11,7 @@ from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import spatial_axis
 from spatialcv.folds.testsets import Partitions, Spans
 from spatialcv.geo.blocks import default_size, regular_tiling
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 
 LEVEL = 0.95
 _RESAMPLES = 400

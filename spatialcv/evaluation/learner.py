@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 
 from spatialcv._common import Array
-from spatialcv.samples import take_rows
+from spatialcv.rows.samples import take_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 
 from spatialcv._common import Array, listing
 from spatialcv.evaluation.learner import Learner, Predicted
-from spatialcv.samples import take_rows
+from spatialcv.rows.samples import take_rows
 
 
 class UndefinedError(ValueError):

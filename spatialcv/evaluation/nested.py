@@ -14,7 +14,7 @@ from spatialcv.evaluation.learner import Learner, Predicted
 from spatialcv.evaluation.metrics import Metric
 from spatialcv.evaluation.running import Runner
 from spatialcv.folds.result import Folds
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.adapters import as_folds
 from spatialcv.splitters.base import Splitter
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from spatialcv._common import check_count
-from spatialcv.areas import prediction_points
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
 from spatialcv.diagnostics.targets import class_balance
 from spatialcv.evaluation.advisor import Advisor
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.result import Folds
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
+from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.spacetime import SpaceTimeCV

@@ -8,15 +8,15 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
 from spatialcv._common import Array, listing, refuse_rows
-from spatialcv.columns import source_columns
 from spatialcv.diagnostics.evidence import Evidence
 from spatialcv.evaluation.learner import Learner, classifies, configured
 from spatialcv.evaluation.metrics import read_scoring
 from spatialcv.evaluation.nested import Tuning, Workload
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.running import runner
-from spatialcv.features import feature_table
-from spatialcv.samples import Samples, per_row
+from spatialcv.rows.columns import source_columns
+from spatialcv.rows.features import feature_table
+from spatialcv.rows.samples import Samples, per_row
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.base import Splitter
 

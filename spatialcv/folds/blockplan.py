@@ -10,7 +10,7 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.tables import need_blocks, optional_numbers
 from spatialcv.folds.testsets import Crossed, Partitions
 from spatialcv.geo.locations import Locations
-from spatialcv.samples import Samples, length
+from spatialcv.rows.samples import Samples, length
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ from spatialcv.geo.buffers import count_around, spread
 from spatialcv.geo.lengths import Length
 from spatialcv.geo.proximity import around, separations
 from spatialcv.geo.space import Space
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 
 
 @dataclass(frozen=True, eq=False)

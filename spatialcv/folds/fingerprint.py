@@ -8,7 +8,7 @@ import shapely
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
-from spatialcv.samples import Samples, geometry_of, length, read_locations
+from spatialcv.rows.samples import Samples, geometry_of, length, read_locations
 
 _MOST_CELLS = 5_000_000
 _CURE = "Use the rows in their first order and form, or make new folds for these."

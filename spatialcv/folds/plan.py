@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from spatialcv._common import Array, Mask
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 
 _Rule = TypeVar("_Rule")
 

@@ -17,7 +17,7 @@ from spatialcv.folds import fingerprint, tables
 from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed, Listed
-from spatialcv.samples import Samples, geometry_of
+from spatialcv.rows.samples import Samples, geometry_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -213,7 +213,7 @@ class Folds:
             outline: For figures and pages, geometry to draw for orientation.
             basemap: For pages, load map tiles from the network.
         """
-        from spatialcv.io.export import write_folds
+        from spatialcv.export import write_folds
 
         write_folds(self, path, columns=columns, rows=rows, outline=outline, basemap=basemap)
 

@@ -13,7 +13,7 @@ from spatialcv.folds.testsets import Crossed, Partitions, Spans
 from spatialcv.geo.buffers import closest_approach, next_beyond
 from spatialcv.geo.regions import Polygons
 from spatialcv.geo.space import Space
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 
 ROLES = ("train", "test", "excluded")
 MAX_ROLE_COLUMNS = 100

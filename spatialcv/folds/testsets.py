@@ -10,7 +10,7 @@ from spatialcv._common import Array, Mask
 from spatialcv.folds.plan import Plan, TestSets
 from spatialcv.geo.blocks import Blocks
 from spatialcv.geo.lengths import Length
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ import pandas as pd
 from spatialcv._common import Array
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.testsets import Spans
-from spatialcv.times import Times, read_size
+from spatialcv.rows.times import Times, read_size
 
 Size: TypeAlias = int | pd.Timedelta
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from spatialcv.folds.result import Folds
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter, gather
 
 

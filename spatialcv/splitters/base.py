@@ -17,7 +17,7 @@ from spatialcv._common import Array, check_count
 from spatialcv.folds.exclusions import SharedGroups
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
-from spatialcv.samples import METADATA, Samples, geometry_of
+from spatialcv.rows.samples import METADATA, Samples, geometry_of
 
 _MOST_REDUCTIONS = 10
 

@@ -8,11 +8,11 @@ import pandas as pd
 from sklearn.cluster import KMeans
 
 from spatialcv._common import Array, Seed, listing, random_stream, refuse_rows, thin
-from spatialcv.features import feature_table
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
-from spatialcv.samples import Samples
+from spatialcv.rows.features import feature_table
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.spatial import SpatialSplitter
 
 _MOST_FITTED = 50_000

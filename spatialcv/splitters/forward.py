@@ -14,7 +14,7 @@ from spatialcv._common import Array
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.timeline import Marks, Size, Timeline
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 
 MAX_WINDOWS = 10_000_000

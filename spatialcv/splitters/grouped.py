@@ -11,7 +11,7 @@ from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partition, Partitions
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.rows import Shuffling
 

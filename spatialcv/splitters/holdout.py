@@ -11,7 +11,7 @@ from spatialcv.folds.exclusions import Buffer
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.blocks import Blocks
-from spatialcv.samples import Samples, per_row, take_rows
+from spatialcv.rows.samples import Samples, per_row, take_rows
 from spatialcv.splitters.spatial import SpatialBlockCV
 
 _SEARCH_BUDGET = 20_000  # blocks, over all the orders tried

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from spatialcv._common import Array, Seed, random_stream
-from spatialcv.areas import prediction_points
 from spatialcv.folds import knndm
 from spatialcv.folds.assignment import balance, require_units
 from spatialcv.folds.exclusions import Radii
@@ -18,7 +17,8 @@ from spatialcv.geo.lengths import resolve_ground_length
 from spatialcv.geo.proximity import nearest
 from spatialcv.geo.regions import Voronoi
 from spatialcv.geo.space import Space
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
+from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.spatial import SpatialSplitter
 
 MAX_NNDM_ROWS = 30_000

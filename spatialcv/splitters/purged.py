@@ -14,7 +14,7 @@ from spatialcv.folds.exclusions import Purge
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Spans
 from spatialcv.folds.timeline import Size, Timeline
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.forward import TemporalSplitter, gap_note
 
 MAX_COMBINATIONS = 100_000

@@ -12,7 +12,7 @@ from spatialcv.folds.assignment import require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partitions
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 
 

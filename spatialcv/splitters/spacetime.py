@@ -8,7 +8,7 @@ import numpy as np
 
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed
-from spatialcv.samples import METADATA, Samples
+from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.forward import TemporalSplitter
 

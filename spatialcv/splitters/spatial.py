@@ -19,7 +19,7 @@ from spatialcv.geo.lengths import Length, resolve_length
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.regions import Polygons
 from spatialcv.geo.variogram import fit_variogram
-from spatialcv.samples import Samples, geometry_of, read_locations
+from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 

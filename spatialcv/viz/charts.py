@@ -15,7 +15,7 @@ from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, first_rows, joint_codes, thin
 from spatialcv.geo.locations import Locations
-from spatialcv.samples import read_locations
+from spatialcv.rows.samples import read_locations
 from spatialcv.viz import canvas
 from spatialcv.viz.scene import MOST_SHAPES, light
 from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy

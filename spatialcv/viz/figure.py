@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from spatialcv.folds import tables
+from spatialcv.folds.colours import fold_colours
 from spatialcv.folds.exclusions import Buffer
 from spatialcv.folds.result import Folds
 from spatialcv.folds.testsets import Crossed, EachRow, Partitions, Spans
@@ -29,7 +30,6 @@ from spatialcv.viz.style import (
     ROLE_LABELS,
     ZONE_COLOUR,
     Sheet,
-    fold_colours,
     tidy,
 )
 

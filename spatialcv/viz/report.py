@@ -7,7 +7,7 @@ from typing import Any
 
 import spatialcv
 from spatialcv._common import listing
-from spatialcv.io.atomic import replacing
+from spatialcv.saving.atomic import replacing
 from spatialcv.viz.charts import plot_residuals
 from spatialcv.viz.page import Page
 

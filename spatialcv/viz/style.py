@@ -5,24 +5,14 @@ import io
 import textwrap
 from typing import Any
 
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-# From Okabe and Ito's and Tol's palettes for colour blindness, less the colours of the roles.
-_SAFE = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#332288", "#DDCC77", "#882255", "#555555")
 BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9A9A9A", "#333333"
 #: In the order of ``ROLES``.
 ROLE_COLOURS = (BLUE, ORANGE, GREY)
 ROLE_LABELS = ("Training", "Test", "Excluded")
 ZONE_COLOUR = "#F5E3B5"
 MOST_IN_LEGEND = 12
-
-
-def fold_colours(n: int) -> list[str]:
-    if n <= len(_SAFE):
-        return list(_SAFE[:n])
-    return [to_hex(colour) for colour in colormaps["viridis"].resampled(n)(range(n))]
 
 
 class Sheet(Figure):

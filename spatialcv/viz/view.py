@@ -12,7 +12,7 @@ from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import cut_at_seam, wrap
 from spatialcv.geo.metric import Bounds
-from spatialcv.samples import geometry_of
+from spatialcv.rows.samples import geometry_of
 
 _MERCATOR_RADIUS = 6_378_137
 

@@ -9,6 +9,7 @@ from bokeh import models
 from bokeh.plotting import figure
 from bokeh.transform import linear_cmap
 
+from spatialcv.folds.colours import fold_colours
 from spatialcv.viz import glyphs
 from spatialcv.viz.scene import Scene
 from spatialcv.viz.style import (
@@ -17,7 +18,6 @@ from spatialcv.viz.style import (
     ROLE_COLOURS,
     ROLE_LABELS,
     ZONE_COLOUR,
-    fold_colours,
 )
 
 TILES = "https://tile.openstreetmap.org"

@@ -13,7 +13,7 @@ import pyogrio
 import pytest
 
 import spatialcv as scv
-from spatialcv.io import geopackage
+from spatialcv.saving import geopackage
 from tests.helpers import frame, square
 
 NASTY = ['it\'s "quoted"', "`x`", "</script>", "{{ 7*7 }}", "$x$", "=1+1"]

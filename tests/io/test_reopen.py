@@ -7,7 +7,7 @@ from sklearn import model_selection
 from sklearn.linear_model import Ridge
 
 import spatialcv as scv
-from spatialcv.io import record
+from spatialcv.saving import record
 from tests.designs import designs, panel
 from tests.helpers import as_lists
 

@@ -11,7 +11,8 @@ from scipy.stats import qmc
 
 from spatialcv._common import Array, import_extra, thin
 from spatialcv.geo.locations import Locations
-from spatialcv.samples import read_locations
+from spatialcv.rows.samples import read_locations
+from spatialcv.sources.reading import read_samples
 
 MAX_PREDICTION_POINTS = 10_000
 _SAMPLED_POINTS = 2_000
@@ -26,8 +27,6 @@ def prediction_points(area: Any, samples: Locations) -> Locations:
     if isinstance(area, str | os.PathLike):
         if is_raster(area):
             return samples.adopt(_sample_raster(Path(area), samples))
-        from spatialcv.io.reading import read_samples
-
         area = read_samples(area)
     if isinstance(area, shapely.Geometry):
         area = geopandas.GeoSeries([area])

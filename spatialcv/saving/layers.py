@@ -6,11 +6,11 @@ from typing import Any
 import geopandas
 import pandas as pd
 
-from spatialcv.columns import select
-from spatialcv.features import without_geometry
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones
 from spatialcv.folds.tables import block_partitions
+from spatialcv.rows.columns import select
+from spatialcv.rows.features import without_geometry
 
 _MOST_EXACT_DISCS = 5_000
 _MOST_ZONES = 20_000

@@ -16,10 +16,10 @@ from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import refuse_revealing_blocks
 from spatialcv.folds.tables import block_partitions
 from spatialcv.geo.longitudes import mend
-from spatialcv.io import layers
-from spatialcv.io.atomic import replacing
-from spatialcv.io.geopackage import write_geopackage
-from spatialcv.io.record import PART_LENGTH, RECORD_NAME, write_record
+from spatialcv.saving import layers
+from spatialcv.saving.atomic import replacing
+from spatialcv.saving.geopackage import write_geopackage
+from spatialcv.saving.record import PART_LENGTH, RECORD_NAME, write_record
 
 FIGURES = (".png", ".svg", ".pdf")
 #: For each extension, the options of ``to_file`` that mean something there.

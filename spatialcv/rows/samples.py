@@ -12,10 +12,10 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from spatialcv._common import Array, joint_codes, refuse_rows
-from spatialcv.columns import named_columns, select, source_columns
 from spatialcv.geo.blocks import compact
 from spatialcv.geo.locations import Locations, parse_crs
-from spatialcv.times import Times, read_times
+from spatialcv.rows.columns import named_columns, select, source_columns
+from spatialcv.rows.times import Times, read_times
 
 MAX_ROWS = 100_000_000
 METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy")

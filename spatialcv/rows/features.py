@@ -8,8 +8,8 @@ import shapely
 from sklearn.preprocessing import FunctionTransformer
 
 from spatialcv._common import listing
-from spatialcv.columns import select
-from spatialcv.samples import Samples
+from spatialcv.rows.columns import select
+from spatialcv.rows.samples import Samples
 
 
 def drop_geometry() -> FunctionTransformer:

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import shapely
 
-from spatialcv.areas import prediction_points
-from spatialcv.samples import read_locations
+from spatialcv.rows.samples import read_locations
+from spatialcv.sources.areas import prediction_points
 from tests.helpers import frame
 
 SAMPLES = read_locations(frame([[10, 50]], 4326))

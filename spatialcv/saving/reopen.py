@@ -10,11 +10,11 @@ import pandas as pd
 from spatialcv._common import import_extra, refuse_rows
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import ROLES, role_columns, role_splits
-from spatialcv.io.geopackage import read_geopackage_record
-from spatialcv.io.reading import existing_file, explaining
-from spatialcv.io.record import RECORD_NAME, read_record
-from spatialcv.io.tables import read_delimited
-from spatialcv.samples import Samples
+from spatialcv.rows.samples import Samples
+from spatialcv.saving.geopackage import read_geopackage_record
+from spatialcv.saving.record import RECORD_NAME, read_record
+from spatialcv.sources.reading import existing_file, explaining
+from spatialcv.sources.tables import read_delimited
 
 
 def read_folds(path: str | os.PathLike[str]) -> Any:

@@ -22,8 +22,8 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import block_partitions, spatial_axis
 from spatialcv.geo import blocks, chart, grids, lengths, locations, metric, regions
-from spatialcv.samples import Samples
-from spatialcv.times import Times
+from spatialcv.rows.samples import Samples
+from spatialcv.rows.times import Times
 
 FORMAT_VERSION = 1
 RECORD_NAME = "spatialcv"

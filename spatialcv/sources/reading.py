@@ -17,9 +17,9 @@ import shapely
 
 from spatialcv._common import import_extra, listing
 from spatialcv.geo.locations import metres_per_unit, parse_crs
-from spatialcv.io.numbers import looks_numeric
-from spatialcv.io.tables import choose_layer, read_delimited, read_excel
-from spatialcv.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
+from spatialcv.rows.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
+from spatialcv.sources.numbers import looks_numeric
+from spatialcv.sources.tables import choose_layer, read_delimited, read_excel
 
 _DELIMITED = (".csv", ".tsv", ".txt")
 _EXCEL = (".xlsx", ".xlsm")

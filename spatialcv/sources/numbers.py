@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from spatialcv.times import MONTH_YEAR
+from spatialcv.rows.times import MONTH_YEAR
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
 _SPACES = "[ \u00a0\u202f']"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from spatialcv._common import check_choice, listing
-from spatialcv.io.numbers import convert_numbers, looks_numeric
+from spatialcv.sources.numbers import convert_numbers, looks_numeric
 
 _SEPARATORS = (",", ";", "\t", "|")
 _LINES_INSPECTED = 200

@@ -12,9 +12,9 @@ import pyogrio
 from matplotlib.colors import to_rgb
 
 from spatialcv._common import chunks, listing
-from spatialcv.io.layers import free_name
-from spatialcv.io.record import PART_LENGTH, RECORD_NAME
-from spatialcv.viz.style import fold_colours
+from spatialcv.folds.colours import fold_colours
+from spatialcv.saving.layers import free_name
+from spatialcv.saving.record import PART_LENGTH, RECORD_NAME
 
 _MOST_STYLED_FOLDS = 100
 _OPACITY = {"blocks": 0.45, "buffers": 0.25}

@@ -1,0 +1,1 @@
+"""What is known about the rows: their columns, places, times, groups and target."""

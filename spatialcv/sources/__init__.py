@@ -1,0 +1,1 @@
+"""Reading tables, vector files and rasters, and prediction areas."""
