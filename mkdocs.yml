@@ -34,6 +34,7 @@ nav:
       - Diagnostics: diagnostics.md
       - scikit-learn: scikit-learn.md
       - Files: files.md
+      - File format: format.md
       - Command line: command-line.md
       - Dask: dask.md
       - Limits: limits.md

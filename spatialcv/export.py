@@ -1,25 +1,16 @@
 """Write folds in the format that a file's extension names."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import geopandas
-import pandas as pd
-import pyogrio
-import shapely
-
-from spatialcv._common import chunks, import_extra
+from spatialcv._common import import_extra
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import refuse_revealing_blocks
-from spatialcv.folds.tables import block_partitions
-from spatialcv.geo.longitudes import mend
 from spatialcv.saving import layers
 from spatialcv.saving.atomic import replacing
-from spatialcv.saving.geopackage import write_geopackage
-from spatialcv.saving.record import PART_LENGTH, RECORD_NAME, write_record
+from spatialcv.saving.writing import write_tables
 
 FIGURES = (".png", ".svg", ".pdf")
 #: For each extension, the options of ``to_file`` that mean something there.
@@ -29,7 +20,6 @@ OPTIONS = {
     **dict.fromkeys(FIGURES, ("outline",)),
 }
 _NEEDS = {".html": ("bokeh", "jinja2"), ".parquet": ("pyarrow",)}
-_FORMULA = r"^(?![-+]?[\d.,]+$)(?=[=+\-@\t\r])"
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -61,73 +51,15 @@ def write_folds(
     if not rows and suffix != ".csv":
         refuse_revealing_blocks(folds)
 
-    with replacing(path) as draft:
-        if suffix in FIGURES:
-            folds.plot(outline=outline, rows=rows).savefig(draft, dpi=200)
-        elif suffix == ".html":
-            from spatialcv.viz.interactive import explore
+    if suffix in FIGURES:
+        figure = folds.plot(outline=outline, rows=rows)
+        with replacing(path) as draft:
+            figure.savefig(draft, dpi=200)
+    elif suffix == ".html":
+        from spatialcv.viz.interactive import explore  # needs the html extra
 
-            draft.write_text(explore(folds, outline, rows, basemap, extra).html, "utf-8")
-        elif suffix == ".csv":
-            _write_csv(folds, draft, extra, rows)
-        else:
-            tables = layers.map_layers(folds, extra, rows, buffers=suffix == ".gpkg")
-            record = write_record(folds, rows)
-            if suffix == ".gpkg":
-                write_geopackage(
-                    draft, Path(path).expanduser().resolve(), tables, record, len(folds)
-                )
-            elif suffix == ".geojson":
-                _write_geojson(draft, tables, record)
-            else:
-                _write_parquet(draft, [*tables.values()][-1], record)
-
-
-def _write_csv(folds: Folds, path: Path, extra: pd.DataFrame | None, rows: bool) -> None:
-    if rows:
-        table = layers.row_layer(folds, extra, geometry=False)
-    elif block_partitions(folds.plan):
-        table = pd.DataFrame(folds.blocks.drop(columns="geometry"))
+        page = explore(folds, outline, rows, basemap, extra)
+        with replacing(path) as draft:
+            draft.write_text(page.html, "utf-8")
     else:
-        table = folds.summary()
-    # A spreadsheet would run text that starts like a formula; an apostrophe keeps it text.
-    for name in table.select_dtypes(["object", "string"]):
-        table[name] = table[name].astype(object).str.replace(_FORMULA, "'", regex=True)
-    table.columns = table.columns.astype(object).str.replace(_FORMULA, "'", regex=True)
-    table.to_csv(path, index=False)
-
-
-def _write_geojson(path: Path, tables: dict[str, pd.DataFrame], record: str) -> None:
-    parts = []
-    for name, table in tables.items():
-        crs = table.crs if isinstance(table, geopandas.GeoDataFrame) else None
-        if crs is None or crs.geodetic_crs is None:
-            raise ValueError(
-                "GeoJSON holds longitudes and latitudes, and these folds have no blocks or rows "
-                "with a CRS. Pass crs= to the splitter, or write a .gpkg file."
-            )
-        if name == "blocks":  # long straight edges bend in degrees
-            table = table.set_geometry(table.segmentize(shapely.length(table.geometry.array) / 32))
-        # Nullable, so that a column which the other layer lacks does not turn into floats.
-        nullable = {"i": "Int64", "b": "boolean"}
-        kinds = {c: nullable[t.kind] for c, t in table.dtypes.items() if t.kind in nullable}
-        table = table.astype(kinds).to_crs(4326).assign(layer=name)
-        parts.append(table.set_geometry(mend(table.geometry.to_numpy()), crs=4326))
-    options = {"RFC7946": "YES", "COORDINATE_PRECISION": "9"}
-    pyogrio.write_dataframe(
-        pd.concat(parts, ignore_index=True), path, "folds", layer_options=options
-    )
-    with path.open("rb+") as file:  # the record goes in as the collection's last member
-        start = file.seek(-8, os.SEEK_END)
-        file.seek(start + file.read().rindex(b"}"))
-        file.write(f",{json.dumps(RECORD_NAME)}: {record}\n}}\n".encode())
-
-
-def _write_parquet(path: Path, table: pd.DataFrame, record: str) -> None:
-    parquet = import_extra("pyarrow.parquet", "parquet")
-    table.to_parquet(path, index=False)
-    contents = parquet.read_table(path, memory_map=False)
-    parts = enumerate(chunks(len(record), PART_LENGTH))
-    with parquet.ParquetWriter(path, contents.schema) as writer:
-        writer.write_table(contents)
-        writer.add_key_value_metadata({f"{RECORD_NAME}:{i:04}": record[part] for i, part in parts})
+        write_tables(folds, Path(path).expanduser(), extra, rows)

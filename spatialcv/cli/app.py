@@ -88,8 +88,9 @@ def evaluate(
 def audit(
     source: Source,
     fold_column: Annotated[
-        str, Option(help="The fold that tests each row; empty rows only train.")
-    ],
+        str | None,
+        Option(help="The fold that tests each row; empty rows only train. Exports need none."),
+    ] = None,
     min_distance: Annotated[
         str | None, Option(help="Fail on training rows this near a test row.")
     ] = None,

@@ -1,6 +1,7 @@
 """What each command does."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from spatialcv.cli.designs import build_model
 from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
-from spatialcv.folds.tables import role_columns
+from spatialcv.saving.geopackage import holds_record
+from spatialcv.saving.reopen import read_table_of_rows, shows_folds
 from spatialcv.sources.reading import UnknownUnitsError
 
 _MOST_LINES = 40
@@ -146,18 +148,30 @@ def evaluate(
         result.to_file(output)
 
 
-def audit(source: Source, fold_column: str, min_distance: str | None, as_json: bool) -> bool:
+def audit(source: Source, fold_column: str | None, min_distance: str | None, as_json: bool) -> bool:
     """Whether the folds did not fail."""
+    if source.layer is None and holds_record(source.input):
+        source = replace(source, layer="rows")
     data = Input.read(source)
     if data.unlocated is not None and (
         isinstance(data.unlocated, UnknownUnitsError) or min_distance
     ):
         raise data.unlocated
-    name = data.column(fold_column, "--fold-column")
-    splits, reading = splits_from(data.table, name)
+    splits: Any
+    if (fold_column or "fold").lower() == "fold" and shows_folds(data.table):
+        # The column fold alone would not say which rows each fold excludes.
+        counted = source.input.suffix.lower() == ".csv"
+        splits, data.table = read_table_of_rows(data.table, source.input.name, counted)
+        reading = f"Read {len(splits):,} folds, with their exclusions, from the table of rows."
+    elif fold_column is None:
+        raise ValueError(f"{source.input.name} is no export of spatialcv's. Give --fold-column.")
+    else:
+        name = data.column(fold_column, "--fold-column")
+        splits, reading = splits_from(data.table, name)
+        data.table = data.table.drop(columns=name)
     report = scv.audit(
         splits,
-        data.table.drop(columns=[name, *role_columns(data.table)]),
+        data.table,
         data.target,
         features=data.features,
         min_distance=min_distance,

@@ -6,19 +6,12 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, listing
-from spatialcv.folds.tables import role_columns, role_splits
 
 _MOST_LISTED = 100_000_000  # rows times folds
 
 
 def splits_from(table: pd.DataFrame, name: str) -> tuple[list[tuple[Array, Array]], str]:
     """Training and test masks, and in words how the column was understood."""
-    # Our own exports also say which rows each fold excluded, which the fold column cannot.
-    roles = role_columns(table)
-    if name == "fold" and not roles.empty:
-        splits = role_splits(roles)
-        return splits, f"Read {len(splits)} folds from the role columns."
-
     fold, labels = pd.factorize(table[name].mask(table[name] == -1), sort=True)
     if not 1 <= len(labels) <= _MOST_LISTED // len(fold):
         raise ValueError(

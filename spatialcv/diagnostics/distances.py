@@ -9,7 +9,6 @@ from scipy.stats import wasserstein_distance
 from spatialcv._common import Array, thin
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
-from spatialcv.folds.testsets import EachRow
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.proximity import nearest
 from spatialcv.sources.areas import prediction_points
@@ -109,11 +108,7 @@ def distance_report(
 def _test_distances(folds: Folds, locations: Locations) -> Array:
     """For every test row of every fold, or an even sample of them if there are very many."""
     space, n = locations.ground, folds.samples.n
-    if (
-        isinstance(folds.plan.tests, EachRow)
-        and space.shapes is None
-        and folds.samples.groups is None
-    ):
+    if folds.plan.tests.one_by_one and space.shapes is None and folds.samples.groups is None:
         return smallest_distances(folds.plan, folds.samples, space)
     examined = [folds[fold] for fold in thin(len(folds), max(_MOST_ROWS_SEARCHED // n, 10))]
     share = _MOST_TEST_ROWS / sum(len(test) for _, test in examined)

@@ -15,9 +15,6 @@ from spatialcv.diagnostics.evidence import (
     Evidence,
 )
 from spatialcv.diagnostics.lookalikes import hidden_groups
-from spatialcv.folds.exclusions import Buffer, PastOnly, Purge
-from spatialcv.folds.tables import block_partitions, spatial_axis, temporal_axis
-from spatialcv.folds.testsets import EachRow, Listed, Spans
 from spatialcv.geo.buffers import spread
 from spatialcv.geo.lengths import resolve_length
 from spatialcv.geo.locations import Locations
@@ -25,7 +22,7 @@ from spatialcv.geo.locations import Locations
 
 def row_overlap(evidence: Evidence) -> Check:
     rows = np.empty(0, dtype=np.intp)
-    if isinstance(evidence.folds.plan.tests, Listed):  # our own plans cannot overlap
+    if evidence.folds.plan.tests.as_given(0) is not None:  # our own plans cannot overlap
         rows = np.unique(
             np.concatenate([test[np.isin(test, train)] for train, test in evidence.folds])
         )
@@ -96,7 +93,7 @@ def _shared_locations(evidence: Evidence, locations: Locations) -> Check:
     if not len(rows):
         return Check(PASSED, "No location is on both sides of a fold.")
     message = f"The location of {counted(len(rows), 'test row')} is also in training"
-    if evidence.folds.plan.find(Spans) or _is_forward(evidence):
+    if evidence.folds.plan.tests.periods or _is_forward(evidence):
         return Check(
             NEEDS_REVIEW, f"{message}: right for known places, but not for new ones.", rows
         )
@@ -129,8 +126,8 @@ def _interleaved(evidence: Evidence, locations: Locations) -> Check | None:
             "or pass prediction_area."
         )
         return Check(NEEDS_REVIEW, f"{finding} {advice}", probes[split > 0])
-    buffer = spatial_axis(evidence.folds.plan).find(Buffer)
-    return Check(PASSED, finding + (f" The buffer is {buffer.size.label}." if buffer else ""))
+    buffer = evidence.folds.plan.buffer
+    return Check(PASSED, finding + (f" The buffer is {buffer.label}." if buffer else ""))
 
 
 def _late_rows(evidence: Evidence) -> Array:
@@ -165,15 +162,13 @@ def temporal_order(evidence: Evidence) -> Check:
     if times.ends is not None and len(rows := _overlapping_rows(evidence, times.ends)):
         message = f"The interval of {counted(len(rows), 'training row')} overlaps a test row's."
         return Check(FAILED, f"{message} Use PurgedKFoldCV with these end_times.", rows)
-    if temporal_axis(plan).find(Purge) and evidence.folds.samples.timestamps is not None:
+    if plan.purged and evidence.folds.samples.timestamps is not None:
         return Check(
             DESCRIBED,
             "By design, training surrounds the test periods: "
             "this scores filling in, not forecasting.",
         )
-    if not temporal_axis(plan).find(PastOnly) and (
-        _tests_new_units(evidence) or _tests_whole_stretches(evidence)
-    ):
+    if plan.window is None and (_tests_new_units(evidence) or _tests_whole_stretches(evidence)):
         return Check(
             NEEDS_REVIEW,
             f"{found}. That is sound for the same period, but not for forecasts.",
@@ -185,7 +180,7 @@ def temporal_order(evidence: Evidence) -> Check:
 def _tests_new_units(evidence: Evidence) -> bool:
     """Whether the folds hold out places or groups, and so ask no question about time."""
     plan, locations = evidence.folds.plan, evidence.samples.coordinates
-    if block_partitions(plan) or plan.find(EachRow):
+    if plan.blocks or plan.one_by_one:
         return True
     return any(
         label is not None and label.max() + 1 < len(label) and not len(evidence.straddling(label))

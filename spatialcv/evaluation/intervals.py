@@ -8,8 +8,6 @@ from spatialcv._common import Array, counted
 from spatialcv.evaluation.learner import Learner, Predicted
 from spatialcv.evaluation.metrics import Metric
 from spatialcv.folds.result import Folds
-from spatialcv.folds.tables import spatial_axis
-from spatialcv.folds.testsets import Partitions, Spans
 from spatialcv.geo.blocks import default_size, regular_tiling
 from spatialcv.rows.samples import Samples
 
@@ -21,7 +19,7 @@ _STRETCHES = 20
 
 def resampling_units(folds: Folds, samples: Samples) -> tuple[Array, str]:
     """The most nearly independent pieces that the design or the metadata know of."""
-    partitions = spatial_axis(folds.plan).find(Partitions)
+    partitions = folds.plan.units
     if partitions and partitions.noun not in ("row", "location"):
         unit = partitions.repeats[0].unit
         return (
@@ -29,7 +27,7 @@ def resampling_units(folds: Folds, samples: Samples) -> tuple[Array, str]:
         )
     if samples.groups is not None and samples.groups.ndim == 1:
         return samples.groups, "group"
-    if samples.timestamps is not None or isinstance(folds.plan.tests, Spans):
+    if samples.timestamps is not None or folds.plan.periods:
         times = samples.timeline
         return times.ordered.searchsorted(times.ticks) * _STRETCHES // samples.n, "period"
     if samples.coordinates is not None:

@@ -11,7 +11,6 @@ from spatialcv._common import check_count
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
 from spatialcv.diagnostics.targets import class_balance
 from spatialcv.evaluation.advisor import Advisor
-from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.result import Folds
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
@@ -104,9 +103,7 @@ def _without_constants(samples: Samples) -> tuple[Samples, list[str]]:
 def _training_share(folds: Folds) -> float:
     """The least that any fold trains on, as a share of what it would without buffers or groups."""
     axis = folds.spatial_axis
-    bare = replace(
-        axis.plan, exclusions=tuple(r for r in axis.plan.exclusions if isinstance(r, PastOnly))
-    )
+    bare = replace(axis.plan, exclusions=tuple(r for r in axis.plan.exclusions if r.window))
     return float((axis.plan.sizes(axis.samples)[0] / bare.sizes(axis.samples)[0]).min())
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.tables import need_blocks, optional_numbers
-from spatialcv.folds.testsets import Crossed, Partitions
+from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import Samples, length
 
@@ -27,7 +27,7 @@ class BlockPlan:
         partitions, none = need_blocks(plan), np.empty(0, dtype=np.intp)
         repeats = tuple(replace(partition, unit=none) for partition in partitions.repeats)
         reference = replace(samples.need("coordinates").take(none), shapes=None)
-        name = "space_fold" if isinstance(plan.tests, Crossed) else "fold"
+        name = "space_fold" if plan.crossed else "fold"
         return cls(replace(partitions, repeats=repeats), reference, name)
 
     def assign(self, new_rows: Any, *, coordinates: Any = None, repeat: int = 0) -> pd.DataFrame:

@@ -1,13 +1,16 @@
 """The rules that drop rows from training."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from spatialcv._common import Array, Mask
 from spatialcv.folds.plan import Exclusion, TestSets
+from spatialcv.folds.runs import rows_by_fold
 from spatialcv.folds.testsets import Spans
-from spatialcv.geo.buffers import count_around, spread
+from spatialcv.geo.buffers import all_around, count_around, next_beyond, spread
 from spatialcv.geo.lengths import Length
 from spatialcv.geo.proximity import around, separations
 from spatialcv.geo.space import Space
@@ -19,21 +22,30 @@ class Buffer(Exclusion):
     """Training rows are strictly farther than ``size`` from every test row."""
 
     size: Length
-    #: One bit for each row and fold, found eight folds at a time.
-    near: dict[str, Array] = field(default_factory=dict, repr=False)
+    #: What it was last asked about, and the answer: one bit for each row and fold, by eights.
+    _found: list[Any] = field(default_factory=lambda: [(None,) * 4, {}], init=False, repr=False)
     cure = "lower buffer_size or raise n_splits"
+    measures = True
+
+    @property
+    def buffer(self) -> Length:
+        return self.size
 
     def space(self, samples: Samples) -> Space:
         return samples.need("coordinates").space(self.size.on_ground)
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         batch, bit = divmod(fold, 8)
-        if str(batch) not in self.near:
+        question = (tests, samples.coordinates, samples.timestamps, samples.groups)
+        asked, near = self._found
+        if any(now is not before for now, before in zip(question, asked, strict=True)):
+            self._found[:] = question, (near := {})
+        if batch not in near:
             bits = np.zeros(samples.n, dtype=np.uint8)
             for other in range(8 * batch, min(8 * batch + 8, len(tests))):
                 bits |= tests.mask(samples, other).view(np.uint8) * np.uint8(1 << other % 8)
-            self.near[str(batch)] = spread(self.space(samples), bits, self.size.value)
-        return (self.near[str(batch)] & (1 << bit)) != 0
+            near[batch] = spread(self.space(samples), bits, self.size.value)
+        return (near[batch] & (1 << bit)) != 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +62,12 @@ class RowBuffer(Buffer):
     def counts(self, samples: Samples) -> Array:
         return count_around(self.space(samples), self.size.value)
 
+    def matrix(self, samples: Samples, tested: sparse.csr_array) -> sparse.csr_array:
+        return rows_by_fold(all_around(self.space(samples), self.size.value), samples.n)
+
+    def nearest_kept(self, samples: Samples, space: Space) -> Array | None:
+        return next_beyond(space, self.counts(samples)) if self.space(samples) is space else None
+
 
 @dataclass(frozen=True, eq=False)
 class Radii(Exclusion):
@@ -58,9 +76,17 @@ class Radii(Exclusion):
     #: In the measure of ``separations``.
     radius: Array
     cure = "raise min_train"
+    measures = True
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         return separations(samples.need("coordinates").ground, fold) < self.radius[fold]
+
+    def reach(self, samples: Samples, folds: Array) -> tuple[Array, bool]:
+        space, radius = samples.need("coordinates").ground, self.radius[folds]
+        return space.metric.arc(radius) if space.shapes is None else radius, True
+
+    def nearest_kept(self, samples: Samples, space: Space) -> Array:
+        return space.metric.arc(self.radius)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +102,12 @@ class SharedGroups(Exclusion):
         shared = tested.take(groups)
         return shared if shared.ndim == 1 else np.asarray(shared.any(axis=1))
 
+    def matrix(self, samples: Samples, tested: sparse.csr_array) -> sparse.csr_array:
+        groups = samples.need("groups").reshape(samples.n, -1)
+        rows = np.arange(samples.n).repeat(groups.shape[1])
+        membership = sparse.csr_array((np.ones(groups.size, dtype=bool), (rows, groups.ravel())))
+        return tested @ membership @ membership.T
+
 
 @dataclass(frozen=True, eq=False)
 class Purge(Exclusion):
@@ -83,6 +115,10 @@ class Purge(Exclusion):
 
     spans: Spans
     cure = "shorten the gap or the embargo, or make more folds"
+
+    @property
+    def purges(self) -> bool:
+        return True
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         times = samples.timeline
@@ -92,13 +128,17 @@ class Purge(Exclusion):
 
 @dataclass(frozen=True, eq=False)
 class PastOnly(Exclusion):
-    """Training rows lie within ``window``, which closes before the test rows begin."""
+    """Training rows lie within ``past``, which closes before the test rows begin."""
 
-    window: Spans
+    past: Spans
     cure = "shorten the gap, lengthen the training window or make fewer folds"
 
+    @property
+    def window(self) -> Spans:
+        return self.past
+
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
-        return ~self.window.mask(samples, fold)
+        return ~self.past.mask(samples, fold)
 
     def counts(self, samples: Samples) -> Array:
-        return samples.n - self.window.counts(samples)
+        return samples.n - self.past.counts(samples)

@@ -1,37 +1,78 @@
 """Notice when folds are used on rows other than the ones they were made for."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import shapely
+from scipy import sparse
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import Samples, geometry_of, length, read_locations
 
-_MOST_CELLS = 5_000_000
+_ENOUGH_COLUMNS = 16  # that are recognised, to say whether the rows are in order
 _CURE = "Use the rows in their first order and form, or make new folds for these."
 
 
 def digest_columns(X: Any) -> Array:
-    """Two checksums for each column, or for as many as is quick: of its values, and their order."""
-    if isinstance(X, pd.Series) or (isinstance(X, np.ndarray) and X.ndim <= 2):
+    """Two checksums for each column that varies: of its values, and of their order.
+
+    A few rare values can be worked out from them, so they must never be written to a file.
+    """
+    return np.array(list(_digests(X)), dtype=np.uint64).reshape(-1, 2)
+
+
+def digest_known(samples: Samples, columns: pd.DataFrame | None) -> Array:
+    """The checksums of what a file holds: the rows' places and times, and exported columns."""
+    known = {}
+    if (at := samples.coordinates) is not None:
+        corners = at.x + at.y if at.shapes is None else _corners(at.shapes)
+        known = {"x": at.x, "y": at.y, "geometry": corners}
+    if (times := samples.timestamps) is not None:
+        known["time"] = times.shown(times.ticks)
+    return np.vstack([digest_columns(pd.DataFrame(known, copy=False)), digest_columns(columns)])
+
+
+def _digests(X: Any) -> Iterator[tuple[np.uint64, np.uint64]]:
+    if sparse.issparse(X):
+        yield from _sparse_digests(sparse.csc_array(X))
+        return
+    if isinstance(X, np.ndarray):
+        X = X.reshape(len(X), -1)
+    if isinstance(X, pd.Series | np.ndarray):
         X = pd.DataFrame(X, copy=False)
-    digests = []
-    if isinstance(X, pd.DataFrame):
-        place = pd.util.hash_array(np.arange(len(X))) | np.uint64(1)
-        for _, column in X.iloc[:, : np.clip(_MOST_CELLS // len(X), 16, 200)].items():
+    if isinstance(X, pd.DataFrame) and not X.empty:
+        place = _places(len(X))
+        for _, column in X.items():
             hashes = pd.util.hash_array(_comparable(column))
             if hashes.min() != hashes.max():
-                digests.append([hashes.sum(), (hashes * place).sum()])
-    return np.array(digests, dtype=np.uint64).reshape(-1, 2)
+                yield hashes.sum(), hashes @ place
+
+
+def _sparse_digests(X: sparse.csc_array) -> Iterator[tuple[np.uint64, np.uint64]]:
+    """The same as for dense columns, since zero hashes to zero."""
+    hashes = pd.util.hash_array(X.data.astype(float))
+    starts = X.indptr[:-1][np.diff(X.indptr) > 0]
+    values, order = (
+        np.add.reduceat(h, starts) for h in (hashes, hashes * _places(X.shape[0])[X.indices])
+    )
+    return zip(values, order, strict=True)
+
+
+def _places(n: int) -> Array:
+    return pd.util.hash_array(np.arange(n)) | np.uint64(1)
+
+
+def _corners(shapes: Array) -> Array:
+    return shapely.bounds(shapes)[:, :2].sum(axis=1)
 
 
 def _comparable(column: pd.Series) -> Array:
     """The values in a form that does not depend on their exact type."""
     if column.dtype.name == "geometry":
-        return shapely.bounds(column.to_numpy())[:, :2].sum(axis=1)
+        return _corners(column.to_numpy())
     if column.dtype.kind in "biuf":
         return column.to_numpy(float, na_value=np.nan)
     if column.dtype.kind in "mM":
@@ -72,9 +113,14 @@ def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> N
         _refuse((old != new).reshape(samples.n, -1).any(axis=1), "groups")
 
     # Features may be added, dropped or transformed freely, so columns are matched by content.
-    found = digest_columns(X)
-    same_values, same_order = (pd.Index(found[:, i]).isin(digests[:, i]) for i in (0, 1))
-    if (same_values & ~same_order).sum() > same_order.sum():
+    values, orders = (set(checksums.tolist()) for checksums in digests.T)
+    in_order: list[bool] = []
+    for value, order in _digests(X) if values else ():
+        if int(value) in values:
+            in_order.append(int(order) in orders)
+        if len(in_order) == _ENOUGH_COLUMNS:
+            break
+    if in_order.count(False) > in_order.count(True):
         raise ValueError(f"The rows of X were reordered after these folds were made. {_CURE}")
 
 

@@ -1,6 +1,7 @@
 """``Folds``: the one result that scores, audits, maps and files all read."""
 
 import operator
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from spatialcv._common import Array, Mask, counted, import_extra
 from spatialcv.folds import fingerprint, tables
 from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
-from spatialcv.folds.testsets import Crossed, Listed
+from spatialcv.folds.testsets import Listed
 from spatialcv.rows.samples import Samples, geometry_of
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Folds:
         if not pairs:
             raise ValueError("cv gave no splits. A generator can be used only once: pass a list.")
         train, test = zip(*pairs, strict=True)
-        method = cls.method if splitter is None else " ".join(repr(splitter).split())
+        method = cls.method if splitter is None else _named(splitter)
         return cls(samples, Plan(Listed(train, test)), method, splitter=splitter).checked()
 
     def checked(self) -> "Folds":
@@ -65,24 +66,25 @@ class Folds:
         return self
 
     def __len__(self) -> int:
-        return len(self.plan.tests)
+        return len(self.plan)
 
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
         return (self[fold] for fold in range(len(self)))
 
     def __getitem__(self, fold: int) -> tuple[Array, Array]:
         fold = range(len(self))[operator.index(fold)]
-        if isinstance(self.plan.tests, Listed):
-            return self.plan.tests.train[fold], self.plan.tests.test[fold]
+        if (given := self.plan.tests.as_given(fold)) is not None:
+            return given
         train, test = self.masks(fold)
         return np.flatnonzero(train), np.flatnonzero(test)
 
     def masks(self, fold: int) -> tuple[Mask, Mask]:
         """One fold's training and test rows, as boolean arrays."""
         train, test = self.plan.masks(self.samples, fold)
-        overlapping = isinstance(self.plan.tests, Listed) and len(self.plan.tests.train[fold])
+        given = self.plan.tests.as_given(fold)
+        overlapping = given is not None and len(given[0])
         if not test.any() or not (train.any() or overlapping):
-            axes = (tables.spatial_axis(self.plan), tables.temporal_axis(self.plan), self.plan)
+            axes = (self.plan.space, self.plan.time, self.plan)
             cures = {rule.cure: None for axis in axes for rule in axis.exclusions if test.any()}
             raise ValueError(
                 f"Fold {fold} has no {'training' if test.any() else 'test'} rows: of "
@@ -147,8 +149,7 @@ class Folds:
     @cached_property
     def spatial_axis(self) -> "Folds":
         """The folds in space alone, if these cross space with time; otherwise these folds."""
-        tests = self.plan.tests
-        return replace(self, plan=tests.space) if isinstance(tests, Crossed) else self
+        return replace(self, plan=self.plan.space) if self.plan.crossed else self
 
     def to_frame(self) -> pd.DataFrame:
         """One row per sample, with X's index.
@@ -182,7 +183,7 @@ class Folds:
         Args:
             folds: The folds to give a panel. By default the first repeat's, up to eleven.
             outline: Geometry to draw for orientation, such as borders.
-            rows: False draws the blocks alone.
+            rows: False draws no row's place or time.
         """
         from spatialcv.viz.figure import plot_folds
 
@@ -209,7 +210,7 @@ class Folds:
         Args:
             path: A .gpkg, .geojson, .parquet, .csv, .html, .png, .svg or .pdf file.
             columns: Columns of X to write beside each row. By default none are.
-            rows: False writes blocks and counts alone, and no row's position.
+            rows: False writes blocks and counts alone, and no row's place or time.
             outline: For figures and pages, geometry to draw for orientation.
             basemap: For pages, load map tiles from the network.
         """
@@ -237,6 +238,13 @@ class Folds:
         )
         fields = (self.plan, self.method, self.parameters, self.splitter, self.column_digests)
         return Folds, (samples, *fields)
+
+
+def _named(splitter: Any) -> str:
+    """Another package's splitter with its settings, unless they hold data that files must not."""
+    text = " ".join(repr(splitter).split())
+    is_plain = re.fullmatch(r"\w+\((\w+=[\w.'+-]+(, )?)*\)", text)
+    return text if is_plain else type(splitter).__name__
 
 
 def _positions(side: Any, n: int) -> Array:

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 import geopandas
 import numpy as np
 
-from spatialcv.folds.exclusions import Buffer, Radii
 from spatialcv.folds.result import Folds
-from spatialcv.folds.tables import block_partitions, spatial_axis
-from spatialcv.folds.testsets import Crossed, EachRow
 from spatialcv.geo.regions import Charted, Voronoi
 from spatialcv.geo.zones import surroundings, zone
 
@@ -17,20 +14,14 @@ def buffer_zones(
     folds: Folds, chosen: Sequence[int], most_sites: int
 ) -> geopandas.GeoDataFrame | None:
     """The buffer around each chosen fold's held-out places, with the ``tolerance`` of its edge."""
-    plan, samples, numbers = spatial_axis(folds.plan), folds.samples, np.array(chosen)
-    buffer, radii = plan.find(Buffer), plan.find(Radii)
-    if radii is None and (buffer is None or buffer.size.value == 0):
+    plan, samples, numbers = folds.plan.space, folds.samples, np.array(chosen)
+    distinct, position = np.unique(folds.plan.along_axes(numbers)[0], return_inverse=True)
+    reach = next(filter(None, (rule.reach(samples, distinct) for rule in plan.exclusions)), None)
+    if reach is None or not reach[0].any():
         return None
-    tests, locations = folds.plan.tests, samples.need("coordinates")
-    in_space = tests.axes(numbers)[0] if isinstance(tests, Crossed) else numbers
-    distinct, position = np.unique(in_space, return_inverse=True)
-    on_ground = buffer.size.on_ground if buffer else True
+    (radius, on_ground), locations = reach, samples.need("coordinates")
     space = locations.space(on_ground)
-    radius = np.full(len(distinct), buffer.size.value if buffer else 0.0)
-    if radii is not None:
-        radius = radii.radius[distinct]
-        radius = space.metric.arc(radius) if space.shapes is None else radius
-    if isinstance(plan.tests, EachRow):
+    if plan.one_by_one:
         areas, tolerance = surroundings(space.take(distinct), radius), 0.002 * radius
     else:
         held_out = (space.take(plan.tests.mask(samples, fold)) for fold in distinct)
@@ -43,7 +34,7 @@ def buffer_zones(
 
 def refuse_revealing_blocks(folds: Folds) -> None:
     """Blocks drawn around a single location give its position away through their edges."""
-    partitions = block_partitions(folds.plan)
+    partitions = folds.plan.blocks
     for partition in partitions.repeats if partitions else ():
         assert partition.blocks is not None
         tiling = partition.blocks.tiling

@@ -5,12 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from spatialcv._common import Array, Mask
 from spatialcv.folds.plan import Plan, TestSets
+from spatialcv.folds.runs import Runs
 from spatialcv.geo.blocks import Blocks
 from spatialcv.geo.lengths import Length
 from spatialcv.rows.samples import Samples
+
+MAX_COMBINATIONS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +52,10 @@ class Partitions(TestSets):
     def __len__(self) -> int:
         return len(self.repeats) * self.n_folds
 
+    @property
+    def units(self) -> Self:
+        return self
+
     def _held_out(self, fold: int) -> Mask:
         repeat, turn = divmod(fold, self.n_folds)
         return self.repeats[repeat].fold_of_row == turn
@@ -69,6 +77,15 @@ class Partitions(TestSets):
         k = self.n_folds
         return np.concatenate([np.bincount(p.fold_of_row, minlength=k)[:k] for p in self.repeats])
 
+    def matrix(self, samples: Samples) -> sparse.csr_array | None:
+        if not self._one_unit_each:
+            return None
+        turns = [
+            p.fold_of_row.astype(np.intp) + i * self.n_folds for i, p in enumerate(self.repeats)
+        ]
+        folds, rows = np.concatenate(turns), np.tile(np.arange(samples.n), len(turns))
+        return sparse.csr_array((np.ones(len(rows), dtype=bool), (folds, rows)))
+
     def first_fold(self, samples: Samples) -> Array:
         if self._one_unit_each:
             return self.repeats[0].fold_of_row.astype(np.intp)
@@ -83,6 +100,13 @@ class EachRow(TestSets):
 
     def __len__(self) -> int:
         return self.n
+
+    @property
+    def one_by_one(self) -> bool:
+        return True
+
+    def matrix(self, samples: Samples) -> sparse.csr_array:
+        return sparse.eye_array(self.n, dtype=bool, format="csr")
 
     def mask(self, samples: Samples, fold: int) -> Mask:
         test = np.zeros(self.n, dtype=bool)
@@ -105,6 +129,10 @@ class Spans(TestSets):
 
     def __len__(self) -> int:
         return len(self.first)
+
+    @property
+    def periods(self) -> Self:
+        return self
 
     def overlapping(self, starts: Array, ends: Array, fold: int) -> Mask:
         hit = np.zeros(len(starts), dtype=bool)
@@ -137,18 +165,18 @@ class Crossed(TestSets):
     time: Plan
 
     def __len__(self) -> int:
-        return len(self.space.tests) * len(self.time.tests)
+        return len(self.space) * len(self.time)
 
-    def axes(self, fold: int | Array) -> tuple[Array, Array]:
-        """The fold in space and the fold in time that a fold combines."""
-        return np.divmod(fold, len(self.time.tests))
+    @property
+    def axes(self) -> tuple[Plan, Plan]:
+        return self.space, self.time
 
     def mask(self, samples: Samples, fold: int) -> Mask:
-        where, when = map(int, self.axes(fold))
+        where, when = divmod(fold, len(self.time))
         return self.space.tests.mask(samples, where) & self.time.tests.mask(samples, when)
 
     def withheld(self, samples: Samples, fold: int) -> Mask:
-        where, when = map(int, self.axes(fold))
+        where, when = divmod(fold, len(self.time))
         return ~(self.space.masks(samples, where)[0] & self.time.masks(samples, when)[0])
 
 
@@ -162,8 +190,37 @@ class Listed(TestSets):
     def __len__(self) -> int:
         return len(self.test)
 
+    def as_given(self, fold: int) -> tuple[Array, Array]:
+        return self.train[fold], self.test[fold]
+
     def mask(self, samples: Samples, fold: int) -> Mask:
         return np.bincount(self.test[fold], minlength=samples.n) > 0
 
     def withheld(self, samples: Samples, fold: int) -> Mask:
         return np.bincount(self.train[fold], minlength=samples.n) == 0
+
+
+@dataclass(frozen=True, eq=False)
+class Tabled(TestSets):
+    """Folds read from a table that says where each row is tested and where it is excluded."""
+
+    tested: Runs
+    excluded: Runs
+
+    def __len__(self) -> int:
+        return self.tested.n_folds
+
+    @cached_property
+    def one_by_one(self) -> bool:
+        rows = np.arange(self.tested.n_rows)
+        runs = (self.tested.row, self.tested.first, self.tested.last)
+        return all(np.array_equal(values, rows) for values in runs) and len(self) == len(rows)
+
+    def mask(self, samples: Samples, fold: int) -> Mask:
+        return self.tested.mask(fold)
+
+    def withheld(self, samples: Samples, fold: int) -> Mask:
+        return self.excluded.mask(fold)
+
+    def first_fold(self, samples: Samples) -> Array:
+        return self.tested.first_fold()

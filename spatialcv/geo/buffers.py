@@ -3,6 +3,7 @@
 import numpy as np
 
 from spatialcv._common import Array, Mask, chunks, thin
+from spatialcv.geo.pairs import pairs_within
 from spatialcv.geo.proximity import around, nearest, within
 from spatialcv.geo.screen import Screened, merge_bits, screen
 from spatialcv.geo.space import Space
@@ -73,6 +74,23 @@ def count_around(space: Space, radius: float) -> Array:
     for row in np.flatnonzero(unsure):
         counts[row] = len(around(space, int(row), radius))
     return counts
+
+
+def all_around(space: Space, radius: float) -> list[Array]:
+    """For each row, the rows no farther than ``radius`` from it, itself included."""
+    if space.shapes is not None:
+        return [around(space, row, radius) for row in range(len(space))]
+    sites, site = space.sites
+    found, reach = [], space.metric.chord_range(radius)[1]
+    for part in chunks(len(sites), 1024):
+        centres = sites.take(part)
+        at, row = pairs_within(space.tree, centres.embedded, reach)
+        near = (
+            space.metric.between(space.x[row], space.y[row], centres.x[at], centres.y[at]) <= radius
+        )
+        ends = np.bincount(at[near], minlength=len(centres)).cumsum()
+        found += np.split(row[near].astype(np.int32), ends[:-1])
+    return [found[at] for at in site]
 
 
 def next_beyond(space: Space, counts: Array) -> Array:

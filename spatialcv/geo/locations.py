@@ -60,7 +60,7 @@ class Locations:
             "The geometry is missing or empty",
             "Fill in or drop those rows.",
         )
-        shapes = geometry.copy()
+        shapes = _plain_shapes(geometry)
         if crs is not None and parse_crs(crs).is_geographic:
             _check_degrees(*_to_degrees(parse_crs(crs), *shapely.bounds(shapes).T[2:]))
             shapes = mend(shapes)
@@ -150,6 +150,21 @@ class Locations:
         elif self.in_degrees:
             _check_degrees(other.x, other.y)
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)
+
+
+def _plain_shapes(geometry: Array) -> Array:
+    """A copy without measures, which files cannot hold, and empty parts, which crash GEOS."""
+    shapes = geometry.copy()
+    measured = shapely.has_m(shapes)
+    shapes[measured] = shapely.force_2d(shapes[measured])
+    multiple = np.flatnonzero(shapely.get_type_id(shapes) > shapely.GeometryType.POLYGON)
+    parts, owner = shapely.get_parts(shapes[multiple], return_index=True)
+    suspect = shapely.is_empty(parts) | (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON)
+    for row in np.unique(multiple[owner[suspect]]):
+        own = shapely.get_parts(shapes[row])
+        rebuild: Any = type(shapes[row])
+        shapes[row] = rebuild(list(_plain_shapes(own[~shapely.is_empty(own)])))
+    return shapes
 
 
 def _representative_points(shapes: Array) -> Array:

@@ -124,7 +124,8 @@ class Samples:
         geometry = geometry_of(self.X)
         if self.coordinates is not None or geometry is None:
             return self
-        return replace(self, coordinates=read_locations(geometry))
+        columns: dict[str, list[Any]] = self.columns | {"geometry": []}
+        return replace(self, coordinates=read_locations(geometry), columns=columns)
 
     @cached_property
     def timeline(self) -> Times:

@@ -1,19 +1,41 @@
 """The tables that an export holds."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import geopandas
+import numpy as np
 import pandas as pd
 
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones
-from spatialcv.folds.tables import block_partitions
+from spatialcv.folds.tables import MAX_ROLE_COLUMNS, fold_table, row_table
 from spatialcv.rows.columns import select
 from spatialcv.rows.features import without_geometry
+from spatialcv.saving.foldlists import as_text
 
 _MOST_EXACT_DISCS = 5_000
 _MOST_ZONES = 20_000
+# A column for each fold is handy in QGIS, but takes rows times folds. Large files get only a few.
+_ALWAYS_ROLE_COLUMNS = 10
+_MOST_ROLE_CELLS = 200_000
+_OUR_COLUMNS = re.compile(
+    r"row|fold|block|tested_in|excluded_in|role_\d+|n_rows|n_folds|geometry|layer|repeat|space_fold"
+    r"|polygon",
+    re.IGNORECASE,
+)
+
+
+class Stored(NamedTuple):
+    """What a file holds: its record, and the user's columns of its table of rows, if any."""
+
+    record: Any
+    rows: pd.DataFrame | None
+
+
+def users_columns(names: Iterable[Any]) -> list[Any]:
+    return [name for name in names if not _OUR_COLUMNS.fullmatch(str(name))]
 
 
 def chosen_columns(folds: Folds, columns: Iterable[str]) -> pd.DataFrame | None:
@@ -38,16 +60,30 @@ def free_name(name: str, taken: Iterable[str], suffix: str) -> str:
 
 
 def row_layer(folds: Folds, extra: pd.DataFrame | None, geometry: bool = True) -> pd.DataFrame:
-    table = folds.to_frame().reset_index(drop=True)
+    plan, samples = folds.plan, folds.samples
+    _refuse_overlap(folds)
+    most_roles = int(np.clip(_MOST_ROLE_CELLS // samples.n, _ALWAYS_ROLE_COLUMNS, MAX_ROLE_COLUMNS))
+    table = row_table(plan, samples, most_roles).reset_index(drop=True)
+    table["tested_in"] = as_text(plan.tested_runs(samples))
+    table["excluded_in"] = as_text(plan.excluded_runs(samples))
     for name, values in () if extra is None else extra.items():
-        ours = [*table.columns, "geometry", "layer", "n_rows", "repeat", "space_fold", "polygon"]
-        table[free_name(str(name), ours, "_input")] = _storable(values).array
+        own = str(name) if users_columns([name]) else f"{name}_input"
+        table[free_name(own, table.columns, "_input")] = _storable(values).array
     locations = folds.samples.located().coordinates if geometry else None
     return (
         table
         if locations is None
         else geopandas.GeoDataFrame(table, geometry=locations.to_series())
     )
+
+
+def _refuse_overlap(folds: Folds) -> None:
+    for fold in range(len(folds) if folds.plan.tests.as_given(0) else 0):
+        if len(both := np.intersect1d(*folds[fold])):
+            raise ValueError(
+                f"Fold {fold} both trains and tests on row {both[0]}, and a table gives a row one "
+                "role in a fold. Correct the splits before saving them."
+            )
 
 
 def _storable(values: pd.Series) -> pd.Series:
@@ -67,16 +103,27 @@ def iso_text(value: Any) -> str:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
+def plain_table(folds: Folds, extra: pd.DataFrame | None, rows: bool) -> pd.DataFrame:
+    """The one table of a file that has no geometry."""
+    if rows:
+        # Last on every line, so that a file which has lost its end says so.
+        sizes = {"n_rows": folds.samples.n, "n_folds": len(folds)}
+        return row_layer(folds, extra, geometry=False).assign(**sizes)
+    if folds.plan.blocks:
+        return pd.DataFrame(folds.blocks.drop(columns="geometry"))
+    return fold_table(folds.plan, folds.samples, distances=False, dates=False)
+
+
 def map_layers(
     folds: Folds, extra: pd.DataFrame | None, rows: bool, buffers: bool
 ) -> dict[str, pd.DataFrame]:
     """The layers there are, bottom first. Without blocks or rows, the counts by fold."""
-    layers: dict[str, pd.DataFrame] = {}
-    if block_partitions(folds.plan) is not None:
-        layers["blocks"] = folds.blocks
-    if rows and buffers and len(folds) <= _MOST_ZONES:
-        if (zones := buffer_zones(folds, range(len(folds)), _MOST_EXACT_DISCS)) is not None:
+    layers: dict[str, pd.DataFrame] = {"blocks": folds.blocks} if folds.plan.blocks else {}
+    # Each repeat's buffers are as large as all the rest of the file, and only for looking at.
+    first_repeat = np.flatnonzero(folds.plan.repeat_of(np.arange(len(folds))) == 0).tolist()
+    if rows and buffers and len(first_repeat) <= _MOST_ZONES:
+        if (zones := buffer_zones(folds, first_repeat, _MOST_EXACT_DISCS)) is not None:
             layers["buffers"] = zones
     if rows:
         layers["rows"] = row_layer(folds, extra)
-    return layers or {"folds": folds.summary()}
+    return layers or {"folds": plain_table(folds, None, rows=False)}

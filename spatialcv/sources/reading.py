@@ -19,6 +19,7 @@ from spatialcv._common import import_extra, listing
 from spatialcv.geo.locations import metres_per_unit, parse_crs
 from spatialcv.rows.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
 from spatialcv.sources.numbers import looks_numeric
+from spatialcv.sources.paths import gdal_path
 from spatialcv.sources.tables import choose_layer, read_delimited, read_excel
 
 _DELIMITED = (".csv", ".tsv", ".txt")
@@ -117,7 +118,11 @@ def _read_parquet(file: Path) -> pd.DataFrame:
 
 
 def _read_vector(file: Path, layer: str | None, encoding: str | None) -> pd.DataFrame:
-    source = str(file)
+    with gdal_path(file) as plain:
+        return _read_layer(file, str(plain), layer, encoding)
+
+
+def _read_layer(file: Path, source: str, layer: str | None, encoding: str | None) -> pd.DataFrame:
     if file.suffix.lower() == ".zip":  # zipping a folder puts the layers below the top level
         with zipfile.ZipFile(file) as archive:
             inside = [

@@ -137,7 +137,9 @@ class Splitter(BaseCrossValidator):
         unused: dict[str, Any] = dict.fromkeys({"y", *METADATA} - self.inputs() - {"end_times"})
         samples = replace(samples, **unused)
         plan = self.full_plan(samples)
-        return Folds(samples, plan, type(self).__name__, self.settings(), self.changed()).checked()
+        return Folds(
+            samples, plan, type(self).__name__, self.settings(samples.n), self.changed()
+        ).checked()
 
     def check_parameters(self) -> None:
         n_splits = getattr(self, "n_splits", 2)
@@ -171,19 +173,22 @@ class Splitter(BaseCrossValidator):
     def _parameters(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, n_rows: int) -> dict[str, Any]:
         """The parameters as plain values, with data reduced to a word about its kind."""
-        return {name: _plain(value) for name, value in self._parameters().items()}
+        return {name: _plain(value, n_rows) for name, value in self._parameters().items()}
 
-    def __repr__(self) -> str:
+    def written_out(self, n_rows: int | None = None) -> str:
+        """The call that makes this splitter. A list with ``n_rows`` entries counts as data."""
         parameters = inspect.signature(type(self)).parameters
         shown = [
-            f"{name}={plain!r}" if _is_plain(getattr(self, name)) else f"{name}={plain}"
-            for name in parameters
-            if (plain := _plain(getattr(self, name))) != parameters[name].default
-            or name == "n_splits"
+            f"{name}={plain!r}" if _is_plain(value, n_rows) else f"{name}={plain}"
+            for name, value in self._parameters().items()
+            if (plain := _plain(value, n_rows)) != parameters[name].default or name == "n_splits"
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __repr__(self) -> str:
+        return self.written_out()
 
 
 def gather(X: Any, y: Any, held: dict[str, Any], given: dict[str, Any], geometry: bool) -> Samples:
@@ -195,17 +200,17 @@ def gather(X: Any, y: Any, held: dict[str, Any], given: dict[str, Any], geometry
     return Samples.read(X, y, **chosen)
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: Any, n_rows: int | None) -> bool:
     if isinstance(value, list | tuple):
-        return len(value) <= 20 and all(isinstance(item, str) for item in value)
+        return n_rows != len(value) <= 20 and all(isinstance(item, str) for item in value)
     return value is None or isinstance(value, str | bool | numbers.Real)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, n_rows: int | None) -> Any:
     if isinstance(value, np.generic) and not isinstance(value, np.timedelta64):
         value = value.item()
     if isinstance(value, Splitter):
-        return repr(value)
+        return value.written_out(n_rows)
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return str(value)
-    return value if _is_plain(value) else f"<{type(value).__name__}>"
+    return value if _is_plain(value, n_rows) else f"<{type(value).__name__}>"

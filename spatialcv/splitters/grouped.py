@@ -1,6 +1,6 @@
 """Folds that keep each patient, station or hospital on one side."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from spatialcv._common import Array, Seed, check_choice, listing, random_stream
 from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.plan import Plan
+from spatialcv.folds.result import Folds
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partition, Partitions
 from spatialcv.rows.samples import Samples
@@ -128,6 +129,14 @@ class HierarchicalGroupKFold(Splitter):
             )
         by_level = GroupKFold(self.n_splits, self.shuffle, self.random_state)
         return by_level.plan(Samples(samples.n, groups=levels[self.hierarchy_level]))
+
+    def folds_for(self, samples: Samples) -> Folds:
+        # Finer levels play no part, and a saved file should not tell of them.
+        names = list(samples.hierarchy or ())
+        if samples.hierarchy and self.hierarchy_level in names:
+            used = names[: names.index(self.hierarchy_level) + 1]
+            samples = replace(samples, hierarchy={name: samples.hierarchy[name] for name in used})
+        return super().folds_for(samples)
 
 
 @dataclass(eq=False, repr=False)

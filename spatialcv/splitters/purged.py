@@ -12,12 +12,11 @@ from spatialcv._common import Array, check_choice, check_count
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.exclusions import Purge
 from spatialcv.folds.plan import Plan
-from spatialcv.folds.testsets import Spans
+from spatialcv.folds.testsets import MAX_COMBINATIONS, Spans
 from spatialcv.folds.timeline import Size, Timeline
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.forward import TemporalSplitter, gap_note
 
-MAX_COMBINATIONS = 100_000
 _PERIODS = {"year": "Y", "season": "Q-NOV", "month": "M", "week": "W"}
 
 

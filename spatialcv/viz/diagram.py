@@ -9,7 +9,6 @@ import pandas as pd
 from spatialcv._common import Array
 from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
-from spatialcv.folds.testsets import Crossed, Partitions, Spans
 
 MOST_BARS = 40
 _MOST_SLOTS = 500
@@ -27,17 +26,24 @@ class Diagram:
     dividers: Array
 
     @classmethod
-    def of(cls, folds: Folds, chosen: Sequence[int] | None = None) -> "Diagram":
-        """For folds in space and time, the diagram of the time axis."""
-        plan, samples = tables.temporal_axis(folds.plan), folds.samples
-        if chosen is None or isinstance(folds.plan.tests, Crossed):
-            chosen = spread_evenly(len(plan.tests), MOST_BARS)
-        partitions, dividers = plan.find(Partitions), np.empty(0)
-        if plan.find(Spans) and samples.timestamps is not None:
+    def of(cls, folds: Folds, chosen: Sequence[int] | None = None, dates: bool = True) -> "Diagram":
+        """For folds in space and time, the diagram of the time axis.
+
+        Without ``dates``, rows are laid out by their order in time, so that no time shows.
+        """
+        plan, samples = folds.plan.time, folds.samples
+        if chosen is None or folds.plan.crossed:
+            chosen = spread_evenly(len(plan), MOST_BARS)
+        partitions, dividers = plan.units, np.empty(0)
+        timed = plan.periods is not None and samples.timestamps is not None
+        if timed and dates:
             slot, edges, label = *_time_slots(folds), "Time"
         else:
             rank, label = np.arange(samples.n), "Row"
-            if partitions and partitions.noun == "group" and partitions.repeats[0].unit.ndim == 1:
+            if timed:
+                rank = np.argsort(np.argsort(samples.timeline.ticks, kind="stable"))
+                label = "Rows, in order of time"
+            elif partitions and partitions.noun == "group" and partitions.repeats[0].unit.ndim == 1:
                 unit, label = partitions.repeats[0].unit, "Rows, in order of group"
                 rank = np.argsort(np.argsort(unit, kind="stable"))
                 dividers = np.bincount(unit).cumsum()[:-1] if unit.max() < 120 else dividers

@@ -14,11 +14,8 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from spatialcv.folds import tables
 from spatialcv.folds.colours import fold_colours
-from spatialcv.folds.exclusions import Buffer
 from spatialcv.folds.result import Folds
-from spatialcv.folds.testsets import Crossed, EachRow, Partitions, Spans
 from spatialcv.viz import canvas
 from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.scene import Scene
@@ -40,11 +37,9 @@ _MARKERS = ("o", "^", "x")
 
 def is_spatial(folds: Folds) -> bool:
     """Whether the folds are best seen on a map, and not along time or groups."""
-    plan = tables.spatial_axis(folds.plan)
-    partitions = plan.find(Partitions)
-    by_label = partitions is not None and partitions.noun in ("group", "row")
-    needs_map = isinstance(folds.plan.tests, Crossed) or plan.find(Buffer) is not None
-    if (by_label and not needs_map) or isinstance(plan.tests, Spans):
+    plan = folds.plan
+    by_label = plan.units is not None and plan.units.noun in ("group", "row")
+    if not plan.crossed and (plan.periods or (by_label and plan.buffer is None)):
         return False
     return folds.samples.located().coordinates is not None
 
@@ -54,7 +49,7 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
     if not is_spatial(folds):
         if outline is not None:
             raise ValueError(f"outline is for maps, and {folds.method} is drawn as a diagram.")
-        diagram = Diagram.of(folds, numbers)
+        diagram = Diagram.of(folds, numbers, dates=rows)
         sheet = Sheet(_WIDTH, _diagram_height(diagram) + 0.7, folds.description)
         _draw_diagram(sheet.subplots(), diagram)
         present = diagram.pieces["role"].unique()
@@ -66,16 +61,15 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
 
 
 def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool) -> Sheet:
-    in_space, tests = folds.spatial_axis, folds.plan.tests
+    in_space, plan = folds.spatial_axis, folds.plan
     if numbers is None:
-        partitions = in_space.plan.find(Partitions)
-        first_repeat = partitions.n_folds if partitions else len(in_space)
-        most = 5 if isinstance(in_space.plan.tests, EachRow) else _MOST_PANELS
+        first_repeat = plan.units.n_folds if plan.units else len(in_space)
+        most = 5 if plan.one_by_one else _MOST_PANELS
         numbers = spread_evenly(first_repeat, most)
-    elif isinstance(tests, Crossed):
-        numbers = sorted(set(tests.axes(np.array(numbers))[0].tolist()))
+    elif plan.crossed:
+        numbers = sorted(set(plan.along_axes(np.array(numbers))[0].tolist()))
     scene = Scene.of(in_space, numbers, outline, rows)
-    diagram = Diagram.of(folds) if in_space is not folds else None
+    diagram = Diagram.of(folds, dates=rows) if in_space is not folds else None
 
     remarks = scene.remarks.copy()
     if len(numbers) < len(in_space):

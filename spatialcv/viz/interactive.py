@@ -10,7 +10,7 @@ from bokeh.layouts import column, row
 from bokeh.resources import Resources
 
 from spatialcv.folds.result import Folds
-from spatialcv.folds.testsets import Crossed, Spans
+from spatialcv.folds.tables import fold_table
 from spatialcv.viz import glyphs
 from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.figure import is_spatial
@@ -27,7 +27,8 @@ def explore(
     folds: Folds, outline: Any, rows: bool, basemap: bool, extra: pd.DataFrame | None = None
 ) -> Page:
     """``extra`` holds columns to show when the pointer is over a row."""
-    summary, crossed = folds.summary(), isinstance(folds.plan.tests, Crossed)
+    summary = fold_table(folds.plan, folds.samples, distances=False, dates=rows)
+    crossed = folds.plan.crossed
     axes = {name: summary.get(name, summary["fold"]) for name in ("space_fold", "time_fold")}
     offered = summary.assign(**axes).iloc[spread_evenly(len(folds), _most_choices(folds))]
     remarks, plots, arguments = [], [], script_arguments()
@@ -47,7 +48,7 @@ def explore(
     elif outline is not None or basemap or extra is not None:
         raise ValueError("outline, basemap and columns are for maps, and these folds have none.")
     if crossed or not is_spatial(folds):
-        diagram = Diagram.of(folds)
+        diagram = Diagram.of(folds, dates=rows)
         plot, box = glyphs.diagram_plot(diagram)
         plots += [glyphs.legend(ROLE_ENTRIES), plot]
         arguments["highlights"] = [box]
@@ -75,7 +76,7 @@ def _most_choices(folds: Folds) -> int:
 
 
 def _has_map(folds: Folds, rows: bool) -> bool:
-    if isinstance(folds.plan.tests, Spans):  # over time, one place has every role at once
+    if folds.plan.tests.periods:  # over time, one place has every role at once
         return False
     return is_spatial(folds) or (rows and folds.samples.located().coordinates is not None)
 

@@ -11,7 +11,6 @@ from spatialcv._common import Array, first_rows, joint_codes, thin
 from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
-from spatialcv.folds.testsets import EachRow, Partitions
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.metric import Bounds
 from spatialcv.viz.view import View, frame_around
@@ -64,7 +63,7 @@ class Scene:
         bounds = frame_around(shapes, blocks["geometry"].to_numpy())
         detail = (bounds[2] - bounds[0]) / 4000
         borders = _NOTHING if outline is None else view.place(outline)
-        partitions = folds.plan.find(Partitions)
+        partitions = folds.plan.units
         return cls(
             locations,
             view,
@@ -109,7 +108,7 @@ def _zones(
 
 
 def _blocks(folds: Folds, view: View, remarks: list[str]) -> pd.DataFrame:
-    partitions = tables.block_partitions(folds.plan)
+    partitions = folds.plan.blocks
     if partitions is not None:
         count = sum(len(partition.fold_of_unit) for partition in partitions.repeats)
         if count <= MOST_BLOCKS:
@@ -125,7 +124,7 @@ def _rows(
     folds: Folds, locations: Locations, first_fold: Array, chosen: Sequence[int], remarks: list[str]
 ) -> tuple[Array, object]:
     """One row for each location and fold, thinned if there are too many."""
-    one_by_one = isinstance(folds.plan.tests, EachRow)
+    one_by_one = folds.plan.one_by_one
     columns = [locations.x, locations.y] + ([] if one_by_one else [first_fold])
     distinct = first_rows(joint_codes(*columns))
     drawn = distinct[thin(len(distinct), MOST_POINTS)]

@@ -173,3 +173,19 @@ def test_named_coordinates_own_blocks_and_no_rows(run):
     plan = scv.read_folds("a.gpkg")
     assert plan.assign(rows)["block"].tolist() == expected.to_frame()["block"].tolist()
     assert "without rows" in repr(plan)
+
+
+@pytest.mark.parametrize("name", ["a.gpkg", "a.geojson", "a.parquet", "a.csv"])
+def test_audit_reads_the_exclusions_of_an_export_with_many_folds(run, name):
+    run(f"split data/ny_leukemia.gpkg --method loo --buffer-size 5km -o {name}")
+    distance = "--min-distance 4.99km" if name != "a.csv" else ""
+    printed = run(f"audit {name} {distance}")
+    assert printed.startswith("Read 281 folds") and ("more than 4.99 km" in printed) == bool(
+        distance
+    )
+    if distance:
+        assert "FAILED" in run(f"audit {name} --fold-column fold --min-distance 6km", 1)
+
+
+def test_audit_of_other_files_needs_the_column(run):
+    assert "Give --fold-column" in run("audit rows.gpkg", 2)

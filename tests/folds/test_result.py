@@ -1,15 +1,18 @@
 import pickle
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.linear_model import LassoCV, Ridge
 from sklearn.model_selection import cross_val_score
 
 import spatialcv as scv
 from tests.designs import designs, panel
-from tests.helpers import frame, square
+from tests.helpers import as_lists, assert_exact_buffer, frame, square
 
 
 def test_folds_serve_as_cv(meuse):
@@ -99,3 +102,25 @@ def test_any_kind_of_column_shows_a_reordering(columns):
     rows = panel().astype({"site": "category"})[columns]
     with pytest.raises(ValueError, match="reordered"):
         scv.KFold().make_folds(rows).split(rows[::-1])
+
+
+@pytest.mark.parametrize("wrap", [pd.DataFrame, np.asarray, sparse.csr_array])
+def test_a_reordering_shows_in_any_column_of_a_wide_table(wrap):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 260))
+    folds = scv.GroupKFold().make_folds(wrap(X), groups=np.arange(2000) // 10)
+    folds.split(X[:, -5:])
+    with pytest.raises(ValueError, match="reordered"):
+        folds.split(wrap(rng.permutation(X)[:, -5:]))
+
+
+def test_a_buffer_answers_for_the_test_sets_that_it_is_asked_about():
+    xy = square()
+    first, second = (
+        scv.BufferedSpatialCV(buffer_size=5, random_state=seed).make_folds(xy, coordinates=xy)
+        for seed in (0, 1)
+    )
+    mixed = replace(first, plan=replace(first.plan, tests=second.plan.tests))
+    assert as_lists(mixed) != as_lists(first)
+    for folds in (mixed, first):
+        assert_exact_buffer(folds, cdist(xy, xy), 5)

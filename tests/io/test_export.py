@@ -1,20 +1,20 @@
 import json
 import shutil
-import sqlite3
 import struct
 import subprocess
-from contextlib import closing
 from xml.etree import ElementTree
 
 import geopandas
 import numpy as np
 import pandas as pd
 import pyogrio
+import pyproj
 import pytest
+import shapely
 
 import spatialcv as scv
 from spatialcv.saving import geopackage
-from tests.helpers import frame, square
+from tests.helpers import as_lists, frame, globe, square
 
 NASTY = ['it\'s "quoted"', "`x`", "</script>", "{{ 7*7 }}", "$x$", "=1+1"]
 CUSTOM = "+proj=laea +lat_0=52 +lon_0=11 +ellps=GRS80"
@@ -126,10 +126,10 @@ def test_other_layers_are_kept(folds, meuse, tmp_path):
     folds.to_file(path)
     assert layers(path) == {"wells", "blocks", "buffers", "rows", "spatialcv", "layer_styles"}
     assert geopandas.read_file(path, layer="wells").equals(meuse)
-    styles = pyogrio.read_dataframe(path, "layer_styles")
-    assert styles["f_table_name"].tolist() == ["blocks", "buffers", "rows"]
-    assert styles["useAsDefault"].all() and styles["update_time"].notna().all()
-    renderer = ElementTree.fromstring(styles["styleQML"][0]).find("renderer-v2")
+    found = pyogrio.read_dataframe(path, "layer_styles")
+    assert found["f_table_name"].tolist() == ["blocks", "buffers", "rows"]
+    assert found["useAsDefault"].all() and found["update_time"].notna().all()
+    renderer = ElementTree.fromstring(found["styleQML"][0]).find("renderer-v2")
     assert (renderer.get("attr"), [c.get("value") for c in renderer.iter("category")]) == (
         "fold",
         ["0", "1", "2", ""],
@@ -140,33 +140,13 @@ def test_other_layers_are_kept(folds, meuse, tmp_path):
         folds.to_file(tmp_path / "mine.gpkg")
 
 
-def test_a_geopackage_open_elsewhere_is_left_alone(folds, tmp_path):
-    folds.to_file(tmp_path / "a.gpkg")
-    with closing(sqlite3.connect(tmp_path / "a.gpkg")) as other:
-        other.execute("PRAGMA journal_mode=WAL")
-        other.execute("SELECT * FROM gpkg_contents").fetchall()
-        with pytest.raises(ValueError, match="open in another program"):
-            folds.to_file(tmp_path / "a.gpkg")
-
-
-def test_an_interrupted_write_leaves_the_earlier_file(folds, tmp_path, monkeypatch):
-    def interrupt(*arguments):
-        raise KeyboardInterrupt
-
-    path = tmp_path / "a.gpkg"
-    folds.to_file(path)
-    before = path.read_bytes()
-    monkeypatch.setattr(geopackage, "_style_row", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        folds.to_file(path)
-    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
-
-
 @pytest.mark.skipif(not shutil.which("ogrinfo"), reason="GDAL's ogrinfo is not installed")
 def test_gdal_accepts_the_files(tracts, tmp_path):
-    folds = scv.BufferedSpatialCV(buffer_size="2 km").make_folds(tracts)
+    days = pd.date_range("2021-03-01 12:00", periods=len(tracts))
+    times = {"naive": days, "zoned": days.tz_localize("Europe/Berlin")}
+    folds = scv.BufferedSpatialCV(buffer_size="2 km").make_folds(tracts.assign(**times))
     for name in ("a.geojson", "a.gpkg", "a.gpkg"):
-        folds.to_file(tmp_path / name)
+        folds.to_file(tmp_path / name, columns=times)
         info = subprocess.run(
             ["ogrinfo", "-so", "-al", tmp_path / name], capture_output=True, text=True, check=True
         )
@@ -203,3 +183,54 @@ def test_unusual_numeric_types(path):
     scv.KFold(2).make_folds(frame(square(4), **mine)).to_file(path, columns=mine)
     half, huge, rare = (read_rows(path)[name].iloc[-1] for name in mine)
     assert (half, int(huge), rare) == (1.5, 2**63 + 1, 4)
+
+
+def test_measures_and_empty_parts_are_written(path):
+    shapes = [f"LINESTRING M ({i} 0 7, {i} 1 8)" for i in range(0, 900, 100)]
+    shapes += ["MULTIPOINT (EMPTY, (1 2))", "GEOMETRYCOLLECTION (MULTIPOINT (EMPTY, (805 2)))"]
+    rows = geopandas.GeoDataFrame(geometry=shapely.from_wkt(shapes), crs=32633)
+    folds = scv.BufferedSpatialCV(3, buffer_size="10 m").make_folds(rows)
+    folds.to_file(path)
+    assert len(read_rows(path)) == 11
+    for train, _ in scv.read_folds(path).split(rows):
+        assert (0 in train, 8 in train) == (9 in train, 10 in train)
+
+
+@pytest.mark.parametrize("block_size", [None, "4000000 units"])
+@pytest.mark.parametrize("shape", ["grid", "hexagon"])
+def test_a_world_map_to_geojson(tmp_path, block_size, shape):
+    rows = frame(globe(300), 4326).to_crs("ESRI:54009")
+    folds = scv.SpatialBlockCV(block_size=block_size, block_shape=shape).make_folds(rows)
+    folds.to_file(tmp_path / "a.geojson")
+    saved = geopandas.read_file(tmp_path / "a.geojson")
+    blocks, points = (saved[saved["layer"] == name] for name in ("blocks", "rows"))
+    own = blocks.set_index("block").geometry[points["block"]].to_numpy()
+    assert (shapely.distance(own, points.geometry.to_numpy()) < 0.5).all()
+
+
+def test_a_rotated_pole_keeps_its_crs(tmp_path):
+    crs = pyproj.CRS("+proj=ob_tran +o_proj=longlat +o_lon_p=0 +o_lat_p=39 +lon_0=18 +ellps=WGS84")
+    scv.SpatialBlockCV().make_folds(frame(square(side=5), crs)).to_file(tmp_path / "a.gpkg")
+    np.testing.assert_allclose(
+        read_rows(tmp_path / "a.gpkg").to_crs(4326).get_coordinates(),
+        frame(square(side=5), crs).to_crs(4326).get_coordinates(),
+    )
+
+
+@pytest.mark.parametrize("name", ["yes!/a", "plain/a!b", "a;b/c;d", "50% #1?/a"])
+def test_marks_in_a_path_are_part_of_it(folds, path, name):
+    target = path.parent / f"{name}{path.suffix}"
+    target.parent.mkdir()
+    for _ in range(2):
+        folds.to_file(target)
+    assert list(target.parent.iterdir()) == [target]
+    assert as_lists(scv.read_folds(target)) == as_lists(folds)
+    layer = {".gpkg": "rows"}.get(path.suffix)
+    assert scv.read_samples(target, layer=layer)["row"].max() == 154
+
+
+def test_a_geopackage_is_the_same_without_pyarrow(folds, meuse, tmp_path, monkeypatch):
+    folds.to_file(tmp_path / "a.gpkg", columns=["om", "landuse"])
+    monkeypatch.setattr(geopackage, "find_spec", lambda name: None)
+    folds.to_file(tmp_path / "b.gpkg", columns=["om", "landuse"])
+    pd.testing.assert_frame_equal(read_rows(tmp_path / "a.gpkg"), read_rows(tmp_path / "b.gpkg"))

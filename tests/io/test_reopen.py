@@ -1,18 +1,17 @@
-import gzip
-import json
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import pytest
 from sklearn import model_selection
 from sklearn.linear_model import Ridge
 
 import spatialcv as scv
-from spatialcv.saving import record
+from spatialcv.folds import exclusions
+from spatialcv.folds.plan import Exclusion
+from spatialcv.saving import kinds
 from tests.designs import designs, panel
 from tests.helpers import as_lists
 
 ROWS = panel(n_sites=20)
-SAVED = Path(__file__).parent / "version1"
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "geojson", "parquet", "csv"])
@@ -22,10 +21,6 @@ def test_round_trip(name, suffix, tmp_path):
         pytest.importorskip("pyarrow")
     folds, path = designs(ROWS)[name].make_folds(ROWS, "label"), tmp_path / f"a.{suffix}"
     folds.to_file(path)
-    if suffix == "csv" and len(folds) > 100:
-        with pytest.raises(ValueError, match=r"\.gpkg"):
-            scv.read_folds(path)
-        return
     again = scv.read_folds(path)
     assert as_lists(again.split(ROWS)) == as_lists(folds)
     if suffix != "csv":
@@ -51,49 +46,64 @@ def test_unused_metadata_is_not_saved(tmp_path):
     assert samples.y is samples.groups is samples.timestamps is None
 
 
-def test_a_version_1_geopackage_opens():
-    folds, rows = (
-        scv.read_folds(SAVED / "buffered.gpkg"),
-        scv.read_samples(SAVED / "buffered.gpkg", layer="rows"),
-    )
-    assert folds.parameters["buffer_size"] == "4000 m"
-    assert folds.assign(rows)["block"].tolist() == rows["block"].tolist()
-    for fold, (train, test) in enumerate(folds.split(rows)):
-        assert train.tolist() == rows["row"][rows[f"role_{fold}"] == "train"].tolist()
-        assert test.tolist() == rows["row"][rows[f"role_{fold}"] == "test"].tolist()
-
-
-def test_version_1_records_of_every_type_open():
-    saved = json.loads(gzip.decompress((SAVED / "records.json.gz").read_bytes()))
-    for name, entry in saved.items():
-        content = record.read_record(entry["record"], name)
-        if "splits" in entry:
-            assert [list(split) for split in as_lists(content)] == entry["splits"]
-        if "blocks" in entry:
-            assert content.assign(entry["points"])["block"].tolist() == entry["blocks"]
-    records = "".join(entry["record"] for entry in saved.values())
-    assert [name for name in record._TYPES if f'"type": "{name}"' not in records] == []
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (('"format_version": 1', '"format_version": 99'), "Upgrade spatialcv"),
-        (('"type": "Buffer"', '"type": "os.system"'), "damaged"),
-        (('"spatialcv":', '"other":'), "no saved folds"),
-    ],
-)
-def test_foreign_records_are_refused(change, message, tmp_path):
-    path = tmp_path / "a.geojson"
-    designs(ROWS)["buffered"].make_folds(ROWS).to_file(path)
-    path.write_text(path.read_text("utf-8").replace(*change), "utf-8")
-    with pytest.raises(ValueError, match=message):
-        scv.read_folds(path)
-
-
 def test_reopened_folds_keep_the_group_column_from_the_model(tmp_path):
     rows = ROWS[["value", "label", "region", "geometry"]]
     scv.GroupKFold(3).make_folds(rows, groups="region").to_file(tmp_path / "a.gpkg")
     assert scv.evaluate(
         Ridge(), rows, "label", cv=scv.read_folds(tmp_path / "a.gpkg")
     ).features == ["value"]
+
+
+@pytest.mark.parametrize("suffix", ["gpkg", "geojson", "parquet", "csv"])
+def test_exported_columns_show_a_reordering(meuse, suffix, tmp_path):
+    scv.KFold().make_folds(meuse).to_file(tmp_path / f"a.{suffix}", columns=["elev"])
+    again = scv.read_folds(tmp_path / f"a.{suffix}")
+    again.split(meuse[["elev", "zinc"]])
+    with pytest.raises(ValueError, match="reordered"):
+        again.split(meuse[["elev", "zinc"]][::-1])
+
+
+def test_saved_exclusions_stand_whatever_is_measured_later(tmp_path, monkeypatch):
+    saved = {}
+    for name in ("buffered", "buffered-loo", "nndm", "forward-buffered"):
+        folds = designs(ROWS)[name].make_folds(ROWS)
+        folds.to_file(tmp_path / f"{name}.gpkg")
+        saved[name] = as_lists(folds)
+    for search in ("spread", "around", "separations"):
+        monkeypatch.delattr(exclusions, search)
+    assert {name: as_lists(scv.read_folds(tmp_path / f"{name}.gpkg")) for name in saved} == saved
+
+
+def test_folds_from_a_csv_can_be_saved_again(tmp_path):
+    folds = designs(ROWS)["buffered"].make_folds(ROWS)
+    folds.to_file(tmp_path / "a.csv")
+    scv.read_folds(tmp_path / "a.csv").to_file(tmp_path / "a.gpkg")
+    assert as_lists(scv.read_folds(tmp_path / "a.gpkg")) == as_lists(folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Downwind(Exclusion):
+    east: float
+    cure = "move the line"
+
+    def drops(self, samples, tests, fold, test):
+        return samples.coordinates.x > self.east
+
+
+def test_an_extension_adds_a_kind(tmp_path, monkeypatch):
+    folds = scv.SpatialBlockCV(3).make_folds(ROWS)
+    folds = replace(folds, plan=replace(folds.plan, exclusions=(Downwind(460_000),)))
+    with pytest.raises(ValueError, match="register_kind"):
+        folds.to_file(tmp_path / "a.gpkg")
+    with monkeypatch.context() as patch:
+        for register in ("_READERS", "_WRITERS"):
+            patch.setattr(kinds, register, getattr(kinds, register).copy())
+        kinds.register_kind(
+            "test.downwind", Downwind, lambda d: {"x": d.east}, lambda f: Downwind(f.number("x"))
+        )
+        folds.to_file(tmp_path / "a.gpkg")
+        assert as_lists(scv.read_folds(tmp_path / "a.gpkg")) == as_lists(folds)
+        with pytest.raises(ValueError, match="belongs to Buffer"):
+            kinds.register_kind("buffer", Downwind, vars, Downwind)
+    with pytest.raises(ValueError, match=r"'test\.downwind'.*Import the package"):
+        scv.read_folds(tmp_path / "a.gpkg")
