@@ -3,10 +3,13 @@
 import subprocess
 import sys
 import warnings
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_validate
 
 import spatialcv as scv
@@ -89,7 +92,7 @@ def evaluation():
 
     def ours(with_audit):
         result = scv.evaluate(Ridge(), X, y, cv=folds)
-        return result.summary(), with_audit and result.audit
+        return repr(result) if with_audit else result.summary()
 
     def their_validate():
         return trustcv.TrustCV("kfold").validate(model=Ridge(), X=X, y=y)
@@ -101,10 +104,44 @@ def evaluation():
             False,
             lambda: cross_validate(Ridge(), X, y, cv=splits, scoring=scoring),
         ),
-        ("with the audit, against trustcv's validate", True, their_validate),
+        (
+            "with its printout, against cross_validate",
+            True,
+            lambda: cross_validate(Ridge(), X, y, cv=splits, scoring=scoring),
+        ),
+        ("with its printout, against trustcv's validate", True, their_validate),
     ):
         mine, theirs = best_time(lambda flag=with_audit: ours(flag))[0], best_time(other)[0]
         row(label, mine, theirs, theirs / mine)
+
+
+def intervals():
+    header("Intervals", "intervals (s)", "evaluate (s)", "ratio")
+    for label, model, n in (
+        ("Ridge", Ridge(), 1_000_000),
+        ("Logistic", LogisticRegression(), 200_000),
+    ):
+        X, y, xy = regression(n)
+        y = y > 1 if label == "Logistic" else y
+        work = partial(scv.evaluate, model, X, y, coordinates=xy, cv=scv.SpatialBlockCV())
+        whole, result = best_time(work)
+        part = best_time(lambda result=result: replace(result).intervals)[0]
+        row(f"{label}, {n:,} rows", part, whole, part / whole)
+
+
+def first_fit():
+    class Stop(Ridge):
+        def fit(self, X, y):
+            raise KeyboardInterrupt
+
+    def until_stopped():
+        with suppress(KeyboardInterrupt):
+            scv.evaluate(Stop(), X, y, coordinates=xy, cv=cv, param_grid={"alpha": [1, 10]})
+
+    X, y, xy = regression(1000)
+    cv = scv.NNDM(prediction_area=points("uniform", 1000))
+    header("Tuned `NNDM`, 1,000 rows", "seconds")
+    row("Until the first fit", best_time(until_stopped)[0])
 
 
 def auditing():
@@ -144,6 +181,6 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--child"]:
         print(best_time(work(sys.argv[2], *map(int, sys.argv[3:])), 3)[0], peak_megabytes())
     else:
-        for section in (distance_methods, evaluation, auditing, start_up):
+        for section in (distance_methods, evaluation, intervals, first_fit, auditing, start_up):
             if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 section()

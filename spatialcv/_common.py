@@ -3,7 +3,8 @@
 import copy
 import importlib
 import numbers
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from contextvars import ContextVar
 from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -15,6 +16,21 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
+#: While a command runs, the option that stands for each of the library's arguments.
+OPTION_NAMES: ContextVar[Mapping[str, str] | None] = ContextVar("option_names", default=None)
+
+
+def arg(name: str, *value: Any) -> str:
+    """An argument, with its value if given, in the words of the interface that is in use.
+
+    Examples:
+        >>> arg("n_splits"), arg("crs="), arg("block_size", "5 km")
+        ('n_splits', 'crs=', "block_size='5 km'")
+    """
+    if option := (OPTION_NAMES.get() or {}).get(name.removesuffix("=")):
+        return " ".join([option, *map(repr, value)])
+    return "=".join([name, *map(repr, value)])
 
 
 def chunks(n: int, size: int = 1 << 16) -> Iterator[slice]:
@@ -66,13 +82,13 @@ def random_stream(seed: Seed) -> np.random.RandomState:
 
 def check_count(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+        raise ValueError(f"{arg(name)} must be a whole number of at least {least}; got {value!r}.")
     return int(value)
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value not in list(choices):
-        raise ValueError(f"{name} must be one of {listing(choices, 60)}; got {value!r}.")
+        raise ValueError(f"{arg(name)} must be one of {listing(choices, 60)}; got {value!r}.")
 
 
 def listing(values: Collection[Any], most: int = 12) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from spatialcv._common import import_extra
+from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import refuse_revealing_blocks
 from spatialcv.saving import layers
@@ -32,6 +33,7 @@ def format_of(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
+@shows_progress("Writing")
 def write_folds(
     folds: Folds,
     path: str | os.PathLike[str],

@@ -16,7 +16,17 @@ app = Typer(
 )
 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
+NotApplicable = Annotated[
+    str | None,
+    Option(
+        help="Any of groups, coordinates and timestamps that the rows do not have, with commas."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
 
 
 def _show_version(asked: bool) -> None:
@@ -70,6 +80,11 @@ def evaluate(
         bool, Option("--classify", help="Take a numeric target as classes.")
     ] = False,
     weights: Annotated[str | None, Option(help="The column of sample weights.")] = None,
+    score_weight: Annotated[
+        str | None, Option(help="The column of weights for scoring alone.")
+    ] = None,
+    positive_class: Annotated[str | None, Option(help="The class that is the event.")] = None,
+    not_applicable: NotApplicable = None,
     n_jobs: Annotated[int | None, Option(help="Processes to use.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a report, as .html.")
@@ -77,10 +92,19 @@ def evaluate(
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Score a model on the folds, beside a baseline, and audit them."""
+    """Score a model beside a baseline, and audit its folds. Exits with 1 if they fail."""
     from spatialcv.cli import commands
 
-    commands.evaluate(source, design, model, classify, weights, n_jobs, output, overwrite, json)
+    columns = {"sample_weight": weights, "score_weight": score_weight}
+    options = {
+        "positive_class": positive_class,
+        "n_jobs": n_jobs,
+        "not_applicable": _listed(not_applicable),
+    }
+    if not commands.evaluate(
+        source, design, model, classify, columns, options, output, overwrite, json
+    ):
+        raise Exit(1)
 
 
 @app.command()
@@ -94,12 +118,13 @@ def audit(
     min_distance: Annotated[
         str | None, Option(help="Fail on training rows this near a test row.")
     ] = None,
+    not_applicable: NotApplicable = None,
     json: Json = False,
 ) -> None:
     """Check the folds in a file for leakage. Exits with 1 if they fail."""
     from spatialcv.cli import commands
 
-    if not commands.audit(source, fold_column, min_distance, json):
+    if not commands.audit(source, fold_column, min_distance, _listed(not_applicable), json):
         raise Exit(1)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 import spatialcv as scv
-from spatialcv._common import import_extra, readable
+from spatialcv._common import arg, import_extra, readable
 from spatialcv.cli.designs import build_model
 from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
@@ -34,7 +34,7 @@ def _check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bo
 
 
 def _refuse_unused(source: Source, splitter: Any, metadata: dict[str, Any]) -> None:
-    reads, parameters = splitter.inputs(), vars(getattr(splitter, "space", splitter))
+    reads, parameters = splitter.needs(), splitter.parts()[0].parameters()
     for option, value, is_used in (
         ("--groups", metadata["groups"], "groups" in reads),
         ("--time", source.time, "timestamps" in reads),
@@ -95,7 +95,7 @@ def split(
     _refuse_unused(source, splitter, metadata)
     folds = splitter.make_folds(data.table, data.target, **metadata)
     print(folds.description)
-    quick = len(folds) <= _MOST_LINES and "coordinates" in splitter.inputs()
+    quick = len(folds) <= _MOST_LINES and "coordinates" in splitter.needs()
     _print_table(folds.summary(distances=quick))
     for path, options_taken in zip(outputs, takes, strict=True):
         folds.to_file(path, rows=rows, **{k: v for k, v in extras.items() if k in options_taken})
@@ -107,12 +107,13 @@ def evaluate(
     design: Design,
     model: str,
     classify: bool,
-    weights: str | None,
-    n_jobs: int | None,
+    weights: dict[str, str | None],
+    options: dict[str, Any],
     output: Path | None,
     overwrite: bool,
     as_json: bool,
-) -> None:
+) -> bool:
+    """Whether the audit did not fail."""
     for option, value in (("--target", source.target), ("--features", source.features)):
         if value is None:
             raise ValueError(f"evaluate needs {option}.")
@@ -123,32 +124,46 @@ def evaluate(
         _check_outputs([output], [source.input], overwrite)
     data = Input.read(source)
     splitter, metadata = data.design(design)
-    estimator = build_model(model, classify or data.table[data.target].dtype.kind not in "iuf")
+    is_number = data.table[data.target].dtype.kind in "iuf"
+    estimator = build_model(
+        model, classify or not is_number or options["positive_class"] is not None
+    )
     result = scv.evaluate(
         estimator,
         data.table,
         data.target,
         cv=splitter,
         features=data.features,
-        n_jobs=n_jobs,
-        sample_weight=data.values(weights, "--weights"),
+        **{name: data.values(column, arg(name)) for name, column in weights.items()},
+        **options,
         prediction_area=data.prediction_area,
         **metadata,
     )
     if as_json:
         scores = {
+            "estimate": result.estimate,
+            "intervals": result.intervals.to_dict("index"),
+            "features": result.features,
+            "positive_class": result.positive_class,
             "pooled": result.pooled,
             "baseline": result.baseline,
             "scores": result.scores.to_dict("records"),
         }
         _print_json({"design": result.folds.description, **scores, "audit": result.audit.to_dict()})
     else:
-        print(f"{result}\n\n{result.audit}")
+        print(result.describe(every_check=True))
     if output is not None:
         result.to_file(output)
+    return result.overall_status != "FAILED"
 
 
-def audit(source: Source, fold_column: str | None, min_distance: str | None, as_json: bool) -> bool:
+def audit(
+    source: Source,
+    fold_column: str | None,
+    min_distance: str | None,
+    not_applicable: list[str],
+    as_json: bool,
+) -> bool:
     """Whether the folds did not fail."""
     if source.layer is None and holds_record(source.input):
         source = replace(source, layer="rows")
@@ -160,8 +175,7 @@ def audit(source: Source, fold_column: str | None, min_distance: str | None, as_
     splits: Any
     if (fold_column or "fold").lower() == "fold" and shows_folds(data.table):
         # The column fold alone would not say which rows each fold excludes.
-        counted = source.input.suffix.lower() == ".csv"
-        splits, data.table = read_table_of_rows(data.table, source.input.name, counted)
+        splits, data.table = read_table_of_rows(data.table, source.input.name)
         reading = f"Read {len(splits):,} folds, with their exclusions, from the table of rows."
     elif fold_column is None:
         raise ValueError(f"{source.input.name} is no export of spatialcv's. Give --fold-column.")
@@ -175,6 +189,7 @@ def audit(source: Source, fold_column: str | None, min_distance: str | None, as_
         data.target,
         features=data.features,
         min_distance=min_distance,
+        not_applicable=not_applicable,
         prediction_area=data.prediction_area,
         **data.metadata,
     )

@@ -7,7 +7,8 @@ from typing import Any
 
 import spatialcv as scv
 from spatialcv._common import check_choice
-from spatialcv.cli.options import METHODS, MODELS, Design, Source
+from spatialcv.cli.options import METHODS, MODELS, OPTION_OF, Design, Source
+from spatialcv.cli.wording import flag
 
 _SPLITTERS = (
     scv.SpatialBlockCV, scv.BufferedSpatialCV, scv.BufferedLeaveOneOut, scv.NNDM, scv.KNNDM,
@@ -18,12 +19,6 @@ _SPLITTERS = (
     scv.PurgedGroupTimeSeriesSplit, scv.LeavePeriodOut, scv.SpaceTimeCV,
 )  # fmt: skip
 _BY_NAME: dict[str, Any] = dict(zip(METHODS, _SPLITTERS, strict=True))
-#: The option behind each parameter that is named differently.
-_OPTION_OF = {
-    "random_state": "seed", "purge_gap": "gap", "embargo_size": "embargo", "step_size": "step",
-    "window_size": "window", "initial_train_size": "window", "max_train_size": "window",
-    "forecast_horizon": "horizon", "test_size": "horizon", "hierarchy_level": "level",
-}  # fmt: skip
 _SPATIAL_OPTIONS = ("block_size", "block_shape", "blocks", "assignment")
 
 
@@ -66,12 +61,12 @@ def build_splitter(design: Design, source: Source, located: bool, data: dict[str
     def build(name: str, values: dict[str, Any]) -> Any:
         arguments = {}
         for key, parameter in inspect.signature(_BY_NAME[name]).parameters.items():
-            option = _OPTION_OF.get(key, key)
+            option = OPTION_OF.get(key, key)
             if (value := (values | data).get(option)) is not None:
                 arguments[key] = value
                 unused.discard(option)
             elif parameter.default is parameter.empty:
-                raise ValueError(f"--method {name} needs {_flag(option)}.")
+                raise ValueError(f"--method {name} needs {flag(option)}.")
         if name.startswith("stratified"):
             unused.discard("stratify")
         return _BY_NAME[name](**arguments)
@@ -87,12 +82,8 @@ def build_splitter(design: Design, source: Source, located: bool, data: dict[str
     else:
         splitter = build(method, given)
     if unused:
-        raise ValueError(f"{_flag(min(unused))} does not apply to --method {method}. Leave it out.")
+        raise ValueError(f"{flag(min(unused))} does not apply to --method {method}. Leave it out.")
     return splitter
-
-
-def _flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def _number_or_text(value: Any) -> Any:

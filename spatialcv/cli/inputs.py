@@ -11,6 +11,7 @@ import spatialcv as scv
 from spatialcv._common import listing
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source
+from spatialcv.cli.wording import speaking
 from spatialcv.sources.areas import is_raster
 from spatialcv.sources.numbers import looks_numeric
 from spatialcv.sources.reading import (
@@ -93,10 +94,8 @@ class Input:
         path = self.source.prediction_area
         if path is None or is_raster(path):
             return path
-        try:
+        with speaking({"layer": "--prediction-layer"}):
             return scv.read_samples(path, layer=self.source.prediction_layer)
-        except ValueError as error:
-            raise ValueError(str(error).replace("Give layer", "Give --prediction-layer")) from None
 
     def design(self, design: Design) -> tuple[Any, dict[str, Any]]:
         """The splitter, and the metadata for it."""
@@ -112,6 +111,6 @@ class Input:
                 None,
             )
         splitter = build_splitter(design, self.source, self.unlocated is None, data)
-        if self.unlocated is not None and "coordinates" in splitter.inputs():
+        if self.unlocated is not None and "coordinates" in splitter.needs():
             raise self.unlocated
         return splitter, metadata

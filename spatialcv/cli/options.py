@@ -15,6 +15,12 @@ METHODS = (
     "expanding", "rolling", "purged", "combinatorial", "purged-group", "period", "spacetime",
 )  # fmt: skip
 MODELS = ("ridge", "linear", "logistic", "random-forest", "gradient-boosting", "knn")
+#: The option behind each parameter that is named differently.
+OPTION_OF = {
+    "random_state": "seed", "purge_gap": "gap", "embargo_size": "embargo", "step_size": "step",
+    "window_size": "window", "initial_train_size": "window", "max_train_size": "window",
+    "forecast_horizon": "horizon", "test_size": "horizon", "hierarchy_level": "level",
+}  # fmt: skip
 
 
 def _option(help: str, *flags: str) -> Any:
@@ -88,7 +94,10 @@ def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
     def unbundled(**values: Any) -> None:
         for name, bundle in bundles.items():
             values[name] = bundle(**{field: values.pop(field) for field in bundle.__annotations__})
-        command(**values)
+        from spatialcv.cli.wording import speaking  # not for --help, as it imports NumPy
+
+        with speaking():
+            command(**values)
 
     flat = [
         field.replace(kind=field.KEYWORD_ONLY)

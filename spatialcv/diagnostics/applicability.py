@@ -8,7 +8,8 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, chunks, listing
+from spatialcv._common import Array, Mask, arg, chunks, listing
+from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.neighbours import FeatureNeighbours, mean_pair_distance
 from spatialcv.diagnostics.scaling import Scaling, read_weights
 from spatialcv.rows.features import feature_table
@@ -75,6 +76,7 @@ class Applicability:
         )
 
 
+@shows_progress("Measuring dissimilarity")
 def area_of_applicability(
     X: Any,
     X_new: Any,
@@ -91,7 +93,7 @@ def area_of_applicability(
         X: The training rows. Text and categorical columns are one-hot encoded.
         X_new: The rows to predict, with the same features.
         cv: The design that gave the score: a splitter, ``Folds``, a list of splits, or each
-            row's fold. By default, leave-one-out.
+            row's fold. By default each group is left out in turn, or else each row.
         weights: Each feature's importance, in order or by name. Negative ones count as 0.
         features: The columns to use. By default all but geometry and metadata.
         density: Also count the training rows near each row (local point density).
@@ -103,6 +105,8 @@ def area_of_applicability(
             raise ValueError("cv gives each row's fold, so groups has no use. Leave it out.")
         cv, metadata = LeaveOneGroupOut(), metadata | {"groups": cv}
     samples = read_for(cv, X, **metadata)
+    if cv is None and samples.groups is not None:
+        cv = LeaveOneGroupOut()
     if not 2 <= samples.n <= MAX_TRAINING_ROWS:
         raise ValueError(
             f"X has {samples.n:,} rows; from 2 to {MAX_TRAINING_ROWS:,} are supported. "
@@ -110,7 +114,7 @@ def area_of_applicability(
         )
     table = pd.DataFrame(feature_table(samples, features)).infer_objects()
     new = Samples.read(X_new)
-    new_table = _matching_columns(new, table, features, by_name=isinstance(X, pd.DataFrame))
+    new_table = _matching_columns(new, table, features, by_name=isinstance(samples.X, pd.DataFrame))
     scaling = Scaling(table, read_weights(weights, table.columns))
     points = scaling.apply(table)[0]
     typical = mean_pair_distance(points)
@@ -151,7 +155,7 @@ def _matching_columns(
     if by_name and isinstance(new.X, pd.DataFrame):
         if absent := [name for name in table.columns if name not in new.X.columns]:
             raise ValueError(
-                f"X_new lacks {listing(absent)}. Name the model's columns with features=."
+                f"X_new lacks {listing(absent)}. Name the model's columns with {arg('features=')}."
             )
         return pd.DataFrame(new.X[table.columns])
     theirs = pd.DataFrame(feature_table(new, None if by_name else features), copy=False)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from spatialcv._progress import shows_progress
 from spatialcv.diagnostics import lookalikes, separation, targets
 from spatialcv.diagnostics.evidence import (
     FAILED,
@@ -14,6 +15,7 @@ from spatialcv.diagnostics.evidence import (
     PASSED,
     Check,
     Evidence,
+    read_not_applicable,
 )
 from spatialcv.splitters.adapters import as_folds, read_for
 
@@ -40,6 +42,7 @@ class Audit:
     checks: dict[str, Check]
 
     @classmethod
+    @shows_progress("Auditing")
     def of(cls, evidence: Evidence) -> "Audit":
         checks = {check.__name__: check(evidence) for check in _CHECKS}
         seen, total = len(evidence.examined), len(evidence.folds)
@@ -102,6 +105,7 @@ def audit(
     min_distance: Any = None,
     prediction_area: Any = None,
     features: Any = None,
+    not_applicable: Any = (),
     **metadata: Any,
 ) -> Audit:
     """Check splits for the ways in which test rows leak into training.
@@ -114,11 +118,13 @@ def audit(
         min_distance: Fail unless every training row is farther than this from the test rows.
         prediction_area: Judge the distances against those of this area; see ``distance_report``.
         features: The model's columns. By default all but geometry, the target and metadata.
+        not_applicable: Any of ``"groups"``, ``"coordinates"`` and ``"timestamps"`` that these rows
+            truly do not have, so that the lack of them does not keep the audit from passing.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
     """
     samples = read_for(
         cv, X, y, groups=groups, coordinates=coordinates, timestamps=timestamps, **metadata
     )
-    return Audit.of(
-        Evidence(as_folds(cv, samples), samples, features, None, min_distance, prediction_area)
-    )
+    exempt = read_not_applicable(not_applicable, samples)
+    folds = as_folds(cv, samples)
+    return Audit.of(Evidence(folds, samples, features, min_distance, prediction_area, exempt))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import wasserstein_distance
 
 from spatialcv._common import Array, thin
+from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
 from spatialcv.geo.locations import Locations
@@ -105,6 +106,7 @@ def distance_report(
     return DistanceReport.of(as_folds(cv, samples), locations, prediction_area)
 
 
+@shows_progress("Measuring distances")
 def _test_distances(folds: Folds, locations: Locations) -> Array:
     """For every test row of every fold, or an even sample of them if there are very many."""
     space, n = locations.ground, folds.samples.n

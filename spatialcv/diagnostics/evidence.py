@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, thin
+from spatialcv._common import Array, Mask, arg, check_choice, thin
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.folds.result import Folds
-from spatialcv.rows.features import feature_table
+from spatialcv.rows.features import as_table, feature_table
 from spatialcv.rows.samples import Samples
 
 PASSED, FAILED, NEEDS_REVIEW = "PASSED", "FAILED", "NEEDS_REVIEW"
@@ -44,10 +44,10 @@ class Evidence:
     samples: Samples
     #: The model's columns, if they were named.
     features: Any = None
-    #: Whether y holds classes, if an estimator has said so.
-    classification: bool | None = None
     min_distance: Any = None
     prediction_area: Any = None
+    #: The metadata that the user says these rows do not have.
+    not_applicable: frozenset[str] = frozenset()
 
     @cached_property
     def examined(self) -> Array:
@@ -84,9 +84,21 @@ class Evidence:
     @cached_property
     def table(self) -> pd.DataFrame:
         """The features, or no columns if they are no table."""
-        X = feature_table(self.samples, self.features) if self.samples.X is not None else None
-        if isinstance(X, list | np.ndarray) and not isinstance(X[0], dict):
-            X = pd.DataFrame(np.asarray(X).reshape(self.samples.n, -1), copy=False)
-        if isinstance(X, pd.Series) and X.dtype.name != "geometry":
-            X = X.to_frame()
-        return X.infer_objects() if isinstance(X, pd.DataFrame) else pd.DataFrame()
+        if self.samples.X is None:
+            return pd.DataFrame()
+        return as_table(feature_table(self.samples, self.features))
+
+    def lacking(self, name: str, message: str) -> Check:
+        """The outcome of a check whose metadata was not given."""
+        if name in self.not_applicable:
+            return Check(NOT_APPLICABLE, f"The rows were said to have no {name}.")
+        return Check(NOT_CHECKED, f"{message} If none apply, pass {arg('not_applicable', name)}.")
+
+
+def read_not_applicable(given: Any, samples: Samples) -> frozenset[str]:
+    names = frozenset([given] if isinstance(given, str) else given)
+    for name in sorted(names):
+        check_choice("not_applicable", name, ("groups", "coordinates", "timestamps"))
+        if getattr(samples, name) is not None:
+            raise ValueError(f"{arg('not_applicable')} names {name}, but the rows have them.")
+    return names

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, counted, first_rows, thin
+from spatialcv._common import Array, arg, counted, first_rows, thin
 from spatialcv.diagnostics.evidence import (
     FAILED,
     NEEDS_REVIEW,
@@ -13,12 +13,14 @@ from spatialcv.diagnostics.evidence import (
     Check,
     Evidence,
 )
+from spatialcv.rows.frames import hashed
 
 _NEIGHBOURS = 40
 _LARGEST_CLUSTER = 30
 _PROBES = 400
 _MOST_DIMENSIONS = 10
-_MOST_SEARCHED = 200_000
+# The search covers a fifth of the rows, within these bounds.
+_SEARCHED = (20_000, 200_000)
 
 
 def duplicate_samples(evidence: Evidence) -> Check:
@@ -27,15 +29,13 @@ def duplicate_samples(evidence: Evidence) -> Check:
     columns = [column for _, column in evidence.table.items()]
     if not columns:
         return Check(NOT_CHECKED, "X has no table of features to compare.")
+    columns = [column for column in columns if not _is_identifier(column)] or columns
     others = [] if samples.y is None else list(samples.y.reshape(samples.n, -1).T)
     others += [samples.coordinates.x, samples.coordinates.y] if samples.coordinates else []
     others += [samples.timestamps.ticks] if samples.timestamps else []
     identity, chance = np.zeros(samples.n, dtype=np.uint64), []
     for column in [*columns, *map(pd.Series, others)]:
-        values = (
-            column.to_numpy() if column.dtype.kind in "biufmM" else column.astype(str).to_numpy()
-        )
-        hashes = pd.util.hash_array(values)
+        hashes = hashed(column)
         identity = identity * np.uint64(1_000_003) + hashes
         counts = np.unique(hashes[thin(len(hashes), 5000)], return_counts=True)[1]
         chance.append(((counts / counts.sum()) ** 2).sum())
@@ -52,18 +52,25 @@ def duplicate_samples(evidence: Evidence) -> Check:
     return Check(status, f"{found}. Drop the copies, or group them.", rows)
 
 
+def _is_identifier(column: pd.Series) -> bool:
+    """Whole numbers or text that differ in every row, and so would hide that two are copies."""
+    first = column.iloc[:_PROBES]
+    is_label = column.dtype.kind in "iuO" or (column.dtype.kind == "f" and not (first % 1).any())
+    return is_label and all(pd.Index(hashed(values)).is_unique for values in (first, column))
+
+
 def hidden_groups(evidence: Evidence) -> Check:
     """Look for small, tight clusters in feature space, such as a patient's visits, that are split.
 
     A row is in one if the distance to its neighbours suddenly jumps. Independent rows show such
     jumps at a rate that follows from the local dimension, and only an excess counts.
     """
-    unchecked = Check(
-        NOT_CHECKED, "No groups were given, and no clusters of near-identical rows are split."
+    unchecked = evidence.lacking(
+        "groups", "No groups were given, and no clusters of near-identical rows are split."
     )
     rows, points = _continuous_points(evidence)
     if len(rows) <= _NEIGHBOURS:
-        return Check(NOT_CHECKED, "No groups were given.")
+        return evidence.lacking("groups", "No groups were given.")
     probes = thin(len(rows), _PROBES)
     distance, neighbour = cKDTree(points, balanced_tree=False).query(
         points[probes], _NEIGHBOURS + 1
@@ -86,7 +93,7 @@ def hidden_groups(evidence: Evidence) -> Check:
     return Check(
         NEEDS_REVIEW,
         f"About {tight.mean():.0%} of rows sit in tight clusters of near-identical features, and "
-        "the folds split them. If they are repeat visits or the like, pass groups=.",
+        f"the folds split them. If they are repeat visits or the like, pass {arg('groups=')}.",
         members[split > 0],
     )
 
@@ -110,6 +117,7 @@ def _continuous_points(evidence: Evidence) -> tuple[Array, Array]:
         points = points @ np.linalg.qr(directions)[0]
     along = (points * directions[: points.shape[1], 0]).sum(axis=1)
     kept = first_rows(pd.factorize(along)[0])
-    if len(kept) > _MOST_SEARCHED:  # a slab, since a random sample would break the clusters up
-        kept = kept[np.argpartition(np.abs(along[kept]), _MOST_SEARCHED)[:_MOST_SEARCHED]]
+    most = int(np.clip(len(kept) // 5, *_SEARCHED))
+    if len(kept) > most:  # a slab, since a random sample would break the clusters up
+        kept = kept[np.argpartition(np.abs(along[kept]), most)[:most]]
     return rows[kept], points[kept]

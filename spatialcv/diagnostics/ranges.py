@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from spatialcv._common import Array, check_count
+from spatialcv._progress import shows_progress
 from spatialcv.geo.lengths import resolve_ground_length
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.variogram import VariogramFit, fit_variogram
@@ -44,6 +45,7 @@ class RangeEstimate(VariogramFit):
         return f"Range {self.locations.describe(self.range)} ({self.model} model)"
 
 
+@shows_progress("Fitting the variogram")
 def estimate_range(
     X: Any,
     y: Any,

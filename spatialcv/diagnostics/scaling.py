@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, listing, refuse_rows
+from spatialcv._common import Array, arg, listing, refuse_rows
 
 MAX_CATEGORIES = 500
 
@@ -45,14 +45,14 @@ class Scaling:
             if len(levels) > MAX_CATEGORIES:
                 raise ValueError(
                     f"{name!r} has {len(levels):,} categories, and the limit is {MAX_CATEGORIES}. "
-                    "If it is an identifier, leave it out with features=."
+                    f"If it is an identifier, leave it out with {arg('features=')}."
                 )
         values, verdict = self._encode(table)
         gaps = listing(table.columns[table.isna().any()]) or "A feature"
         refuse_rows(
             verdict != 0,
             f"{gaps} of X is missing or infinite",
-            "Impute it, or leave it out with features=.",
+            f"Impute it, or leave it out with {arg('features=')}.",
         )
         owners = [*self.numeric, *(name for name, levels in self.levels.items() for _ in levels)]
         self.first, self.varies = values[0], np.ptp(values, axis=0) > 0

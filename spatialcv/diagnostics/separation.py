@@ -4,16 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spatialcv._common import Array, chunks, counted, first_rows, thin
+from spatialcv._common import Array, chunks, counted
 from spatialcv.diagnostics.evidence import (
     DESCRIBED,
     FAILED,
     NEEDS_REVIEW,
-    NOT_CHECKED,
     PASSED,
     Check,
     Evidence,
 )
+from spatialcv.diagnostics.interleaving import interleaved
 from spatialcv.diagnostics.lookalikes import hidden_groups
 from spatialcv.geo.buffers import spread
 from spatialcv.geo.lengths import resolve_length
@@ -57,7 +57,7 @@ def spatial_separation(evidence: Evidence) -> Check:
     if locations is None:
         if evidence.min_distance is not None or evidence.prediction_area is not None:
             evidence.samples.need("coordinates", "An audit with min_distance or prediction_area")
-        return Check(NOT_CHECKED, "No coordinates were given.")
+        return evidence.lacking("coordinates", "No coordinates were given.")
     steps: tuple[Callable[[Evidence, Locations], Check | None], ...] = (
         _too_close,
         _shared_locations,
@@ -107,27 +107,8 @@ def _against_prediction_area(evidence: Evidence, locations: Locations) -> Check 
 
 
 def _interleaved(evidence: Evidence, locations: Locations) -> Check | None:
-    """Without a stated distance to keep, ask whether test rows sit right among training rows."""
-    if evidence.min_distance is not None or evidence.prediction_area is not None:
-        return None
-    sites, site = locations.ground.points.sites
-    probes = thin(len(site), 2000)
-    own = site[probes]
-    neighbours = first_rows(site)[
-        sites.tree.query(sites.embedded[own], [min(2, len(sites))])[1][:, 0]
-    ]
-    tested, split = evidence.split_pairs(probes, neighbours)
-    share = split.sum() / max(tested, 1)
-    finding = f"For {share:.0%} of test rows, the nearest other location is in training."
-    # Random folds give the training share, which is at least a half.
-    if share > 0.45:
-        advice = (
-            "Unless you predict only among the samples, use larger blocks or a buffer; "
-            "or pass prediction_area."
-        )
-        return Check(NEEDS_REVIEW, f"{finding} {advice}", probes[split > 0])
-    buffer = evidence.folds.plan.buffer
-    return Check(PASSED, finding + (f" The buffer is {buffer.label}." if buffer else ""))
+    is_stated = evidence.min_distance is not None or evidence.prediction_area is not None
+    return None if is_stated else interleaved(evidence, locations)
 
 
 def _late_rows(evidence: Evidence) -> Array:
@@ -155,7 +136,7 @@ def _is_forward(evidence: Evidence) -> bool:
 def temporal_order(evidence: Evidence) -> Check:
     times, plan = evidence.samples.timestamps, evidence.folds.plan
     if times is None:
-        return Check(NOT_CHECKED, "No timestamps were given.")
+        return evidence.lacking("timestamps", "No timestamps were given.")
     if not len(late := _late_rows(evidence)):
         return Check(PASSED, "Every training row is earlier than its fold's test rows.")
     found = f"Training holds {counted(len(late), 'row')} no earlier than the first test row"

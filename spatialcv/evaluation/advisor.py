@@ -7,9 +7,6 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-import pandas as pd
-
-from spatialcv.folds.strata import has_classes
 from spatialcv.geo.diameter import diameter
 from spatialcv.geo.variogram import fit_variogram
 from spatialcv.rows.samples import Samples
@@ -23,6 +20,7 @@ from spatialcv.splitters.spatial import BufferedSpatialCV
 
 _LEAST_TRAINING = 0.4  # of the rows that a fold could have trained on without its exclusions
 _TIME_FOLDS = 3
+_MOST_STRATA = 50
 _MATCHING_REPEATS = 5
 _GAP = "If outcomes take time to be known, or you forecast further ahead, add a gap."
 _AREA = "Blocks can be too harsh for mapping among the samples. Pass prediction_area if known."
@@ -47,8 +45,10 @@ class Advisor:
 
     @cached_property
     def stratify(self) -> bool:
-        y = self.samples.y
-        return y is not None and has_classes(y) and len(pd.unique(y.ravel())) <= 50
+        target = self.samples.target
+        return (
+            target is not None and target.kind == "classes" and len(target.classes) <= _MOST_STRATA
+        )
 
     def options(self, k: int) -> Iterator[Option]:
         samples = self.samples

@@ -1,5 +1,6 @@
 """Score one model under several designs."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -7,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from spatialcv._common import readable
-from spatialcv.evaluation.learner import classifies
 from spatialcv.evaluation.result import Evaluation
-from spatialcv.evaluation.scoring import evaluate
-from spatialcv.rows.columns import source_columns
-from spatialcv.rows.features import feature_table
+from spatialcv.evaluation.scoring import evaluate, read_rows
+from spatialcv.evaluation.task import classifies, read_features
+from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.rows import KFold, StratifiedKFold
@@ -34,24 +34,24 @@ class Comparison:
 
     @property
     def table(self) -> pd.DataFrame:
-        """Pooled scores. ``optimism`` is how much better random folds look on the first metric."""
+        """The estimates. ``optimism`` is how much better random folds look on the first metric."""
         random = self.results[RANDOM]
         first = random.metrics[0]
         rows = {
             name: {
                 "folds": len(result.folds),
                 "mean_train": round(result.scores["n_train"].mean()),
-                **result.pooled,
+                **result.estimate,
                 f"baseline_{first.name}": result.baseline[first.name],
-                "optimism": first.gain(random.pooled[first.name])
-                - first.gain(result.pooled[first.name]),
+                "optimism": first.gain(random.estimate[first.name])
+                - first.gain(result.estimate[first.name]),
             }
             for name, result in self.results.items()
         }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("design")
 
     def plot(self) -> "Figure":
-        """Each design's pooled score, its folds' scores and its baseline."""
+        """Each design's estimate, its folds' scores and its baseline."""
         from spatialcv.viz.charts import plot_comparison
 
         return plot_comparison(self)
@@ -74,12 +74,14 @@ def compare(model: Any, X: Any, y: Any, designs: Mapping[str, Any], **options: A
         raise ValueError(
             'designs must be a dict of names and splitters, such as {"blocks": SpatialBlockCV()}.'
         )
-    if options.get("features") is None and isinstance(X, pd.DataFrame):
+    if options.get("features") is None and isinstance(as_pandas(X), pd.DataFrame):
         # One design's group or time column must not become a feature under another.
         given = {name: options.get(name) for name in (*METADATA, "crs", "units")}
-        aside = [c for cv in designs.values() for c in read_for(cv, X, y, **given).aside]
-        aside += source_columns("sample_weight", options.get("sample_weight"), X)
-        options["features"] = list(feature_table(Samples(len(X), X, aside=tuple(aside))).columns)
+        first, *others = (read_for(cv, X, y, **given) for cv in designs.values())
+        weights = {name: options.get(name) for name in ("sample_weight", "score_weight")}
+        known = functools.reduce(Samples.completed_by, others, first)
+        samples = read_rows(known, [model], options.get("inner_cv"), weights)
+        options["features"] = list(read_features(samples, None, y).columns)
     random = (StratifiedKFold if classifies(model) else KFold)(5, shuffle=True)
     designs = {RANDOM: random, **designs}
     return Comparison(

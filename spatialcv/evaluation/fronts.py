@@ -5,9 +5,9 @@ from functools import partial
 from typing import Any
 
 from spatialcv._common import Seed, check_choice
-from spatialcv.evaluation.learner import classifies
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.scoring import evaluate
+from spatialcv.evaluation.task import classifies
 from spatialcv.splitters.forward import TimeSeriesSplit
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 from spatialcv.splitters.rows import KFold, StratifiedKFold

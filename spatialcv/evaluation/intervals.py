@@ -1,59 +1,159 @@
-"""Intervals for pooled scores, by resampling whole blocks or groups."""
+"""Intervals for the estimates, from leaving out one block, group or period at a time.
+
+docs/evaluation.md gives the method. Its constants were chosen by simulation, on other seeds than
+those that docs/benchmarks.md reports.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from spatialcv._common import Array, counted
-from spatialcv.evaluation.learner import Learner, Predicted
-from spatialcv.evaluation.metrics import Metric
-from spatialcv.folds.result import Folds
-from spatialcv.geo.blocks import default_size, regular_tiling
-from spatialcv.rows.samples import Samples
+from spatialcv._common import Array, counted, joint_codes
+from spatialcv.evaluation.metric import Metric
+from spatialcv.evaluation.table import OutOfFold
+from spatialcv.evaluation.units import Units
 
 LEVEL = 0.95
-_RESAMPLES = 400
 _FEWEST_UNITS = 4
-_STRETCHES = 20
+# More units than this are left out in random batches, which have the same variance.
+_MOST_BATCHES, _MOST_BATCHES_IF_LONG, _LONG_TABLE = 100, 30, 20_000
+# A model that fits its own rows far better than new ones also varies from sample to sample, which
+# leaving out predictions cannot show. That adds up to this much to the variance, in full once the
+# squared error on its own rows is this much lower.
+_MOST_ADDED, _FULL_OVERFIT = 1.25, 0.3
 
 
-def resampling_units(folds: Folds, samples: Samples) -> tuple[Array, str]:
-    """The most nearly independent pieces that the design or the metadata know of."""
-    partitions = folds.plan.units
-    if partitions and partitions.noun not in ("row", "location"):
-        unit = partitions.repeats[0].unit
-        return (
-            (unit, partitions.noun) if unit.ndim == 1 else (partitions.first_fold(samples), "fold")
-        )
-    if samples.groups is not None and samples.groups.ndim == 1:
-        return samples.groups, "group"
-    if samples.timestamps is not None or folds.plan.periods:
-        times = samples.timeline
-        return times.ordered.searchsorted(times.ticks) * _STRETCHES // samples.n, "period"
-    if samples.coordinates is not None:
-        space = samples.coordinates.ground
-        return regular_tiling(space, "grid", default_size(space, "grid", 5)).keys(
-            space
-        ), "grid square"
-    return np.arange(samples.n), "row"
+@dataclass(frozen=True, eq=False)
+class Jackknife:
+    table: OutOfFold
+    divisions: list[Units]
+    #: Gives predictions for rows that the model was fitted on.
+    in_sample: Callable[[], OutOfFold]
+
+    @property
+    def has_enough(self) -> bool:
+        return all(units.n_independent >= _FEWEST_UNITS for units in self.divisions)
+
+    @property
+    def description(self) -> str:
+        if self.has_enough:
+            return " and ".join(map(str, self.divisions))
+        scarce = min(self.divisions, key=lambda units: units.n_independent)
+        count = scarce.plain.max() + 1
+        alike = f" that count as {scarce.n_independent}" if scarce.n_independent < count else ""
+        return f"{counted(count, scarce.noun)}{alike}: too few independent units"
+
+    @property
+    def remark(self) -> str:
+        if self.has_enough:
+            return f"The intervals rest on {self.description}."
+        return f"There is no interval. The scores rest on {self.description}."
+
+    def interval(self, metric: Metric, estimate: float) -> tuple[float, float]:
+        if not self.has_enough or np.isnan(estimate):
+            return np.nan, np.nan
+        if metric.scale in ("share", "plain"):
+            spread, quantile = self._spread(lambda unit: metric.without_each(self.table, unit))
+            if metric.scale == "plain":
+                return estimate - quantile * spread, estimate + quantile * spread
+            return _wilson(estimate, spread, quantile, len(np.unique(self.table.row)))
+
+        # A loss is skewed, and its logarithm much less so.
+        offset, sign = {"loss": (0, 1), "negative loss": (0, -1), "skill": (1, -1)}[metric.scale]
+        if (loss := sign * (estimate - offset)) <= 0:
+            return (estimate, estimate) if loss == 0 else (np.nan, np.nan)
+
+        def log_losses(unit: Array) -> Array:
+            values = sign * (metric.without_each(self.table, unit) - offset)
+            return np.log(values.clip(1e-6 * loss))
+
+        margin = np.prod(self._spread(log_losses))
+        worse = np.hypot(margin, metric.degree * self._unseen_places)
+        low, high = sorted(offset + sign * loss * np.exp([-margin, worse]))
+        return low, high
+
+    def margin_of_difference(self, metric: Metric, other: OutOfFold) -> float:
+        """How far two sets of predictions for the same lines may differ by chance."""
+        if not self.has_enough:
+            return np.nan
+
+        def differences(unit: Array) -> Array:
+            return metric.without_each(self.table, unit) - metric.without_each(other, unit)
+
+        return float(np.prod(self._spread(differences)))
+
+    def _spread(self, without_each: Callable[[Array], Array]) -> tuple[float, float]:
+        """The standard error, and the quantile of Student's t to multiply it by."""
+
+        def variance(unit: Array) -> float:
+            values = without_each(self._batches(unit))
+            return (len(values) - 1) * values.var()
+
+        def larger_variance(units: Units) -> float:
+            levels = [units.plain, units.merged][: 1 + (units.merged.max() < units.plain.max())]
+            return np.max([variance(unit) for unit in levels])
+
+        parts = np.array([larger_variance(units) for units in self.divisions])
+        total, freedom = parts.sum(), np.array([self._freedom(d.merged) for d in self.divisions])
+        if len(parts) == 2:  # what varies from cell to cell was counted on both axes
+            cells = joint_codes(*(d.plain for d in self.divisions))
+            total = np.max([total - variance(cells), *parts])
+        if parts.sum() > 0:
+            freedom = parts.sum() ** 2 / (parts**2 / freedom).sum(keepdims=True)
+        quantile = stats.t.ppf((1 + LEVEL) / 2, freedom.min())
+        return float(np.sqrt(total * self._inflation)), float(quantile)
+
+    def _batches(self, unit: Array) -> Array:
+        most = _MOST_BATCHES if len(unit) <= _LONG_TABLE else _MOST_BATCHES_IF_LONG
+        if (count := unit.max() + 1) <= most:
+            return unit
+        return (np.random.RandomState(0).permutation(count) % most)[unit]
+
+    def _freedom(self, unit: Array) -> float:
+        """One less than the units, of which a rare class counts only those that hold it."""
+        table, unit = self.table, self._batches(unit)
+        if table.task.classes is not None:
+            sizes = np.bincount(table.observed)
+            unit = unit[table.observed == np.where(sizes, sizes, np.inf).argmin()]
+        return max(len(pd.unique(unit)), _FEWEST_UNITS) - 1
+
+    @cached_property
+    def _inflation(self) -> float:
+        own, held_out = (_mean_square(table) for table in (self.in_sample(), self.table))
+        overfit = 1 - own / held_out if held_out else 0
+        return 1 + _MOST_ADDED * float(np.clip(overfit / _FULL_OVERFIT, 0, 1))
+
+    @cached_property
+    def _unseen_places(self) -> float:
+        """How much higher the log of the RMSE may be at places that the sample missed.
+
+        Where whole places are too high or too low, a few of them seldom include the worst. For
+        Gaussian offsets, this is two standard errors of their part in the loss.
+        """
+        table, unit = self.table, self.divisions[0].merged
+        if table.task.samples.coordinates is None or not (total := _mean_square(table)):
+            return 0.0
+        share = np.bincount(unit, table.weight) / table.weight.sum()
+        offsets = np.bincount(unit, table.weight * table.residual) / table.weight.sum()
+        common = (offsets**2 / share.clip(1e-300)).sum() / total
+        return float(common * np.sqrt(2 * (share**2).sum()))
 
 
-def bootstrap(
-    learner: Learner, predicted: Predicted, metrics: list[Metric], unit: Array, noun: str
-) -> pd.DataFrame:
-    unit, distinct = pd.factorize(unit[predicted.rows])
-    count, ends = len(distinct), np.full((2, len(metrics)), np.nan)
-    if count >= _FEWEST_UNITS:
-        rng, positions = np.random.RandomState(0), np.arange(len(unit))
-        draws = np.empty((_RESAMPLES, len(metrics)))
-        for draw in draws:
-            times_drawn = np.bincount(rng.randint(count, size=count), minlength=count)
-            resample = predicted.take(positions.repeat(times_drawn[unit]))
-            draw[:] = [metric(learner, resample)[0] for metric in metrics]
-        # Plain percentiles are too narrow with few units; widen them as Student's t would.
-        tail = stats.norm.sf(np.sqrt(count / (count - 1)) * stats.t.ppf((1 + LEVEL) / 2, count - 1))
-        scored = np.isfinite(draws).mean(axis=0) >= 0.5
-        if scored.any():
-            ends[:, scored] = np.nanquantile(draws[:, scored], [tail, 1 - tail], axis=0)
-    table = {"low": ends[0], "high": ends[1], "resampled": counted(count, noun)}
-    return pd.DataFrame(table, pd.Index([metric.name for metric in metrics], name="metric"))
+def _mean_square(table: OutOfFold) -> float:
+    return float(table.weight @ table.residual**2 / (table.weight.sum() or 1))
+
+
+def _wilson(share: float, spread: float, quantile: float, n_rows: int) -> tuple[float, float]:
+    """Wilson's interval, for as many independent rows as would give this standard error."""
+    if np.isnan(spread):
+        return np.nan, np.nan
+    variance = share * (1 - share)
+    pull = quantile**2 * (spread**2 / variance if variance * spread > 1e-12 else 1 / n_rows)
+    half = np.sqrt(pull * variance + pull**2 / 4)
+    return max((share + pull / 2 - half) / (1 + pull), 0), min(
+        (share + pull / 2 + half) / (1 + pull), 1
+    )

@@ -1,187 +1,157 @@
-"""Score stored predictions, so that no metric makes the model predict again."""
+"""The metrics that are known by name, and the reading of ``scoring``."""
 
-import inspect
-import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn import config_context, metrics
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import UndefinedMetricWarning
-from sklearn.utils.metaestimators import available_if
+from sklearn.metrics import get_scorer, get_scorer_names
 
-from spatialcv._common import Array, listing
-from spatialcv.evaluation.learner import Learner, Predicted
-from spatialcv.rows.samples import take_rows
-
-
-class UndefinedError(ValueError):
-    """These rows cannot give this metric."""
+from spatialcv._common import Array, arg, listing
+from spatialcv.evaluation.metric import Metric, Summed, weighted_sums
+from spatialcv.evaluation.ranking import Ranking, area_under_curve, average_precision
+from spatialcv.evaluation.scorers import as_metric
+from spatialcv.evaluation.table import OutOfFold
+from spatialcv.evaluation.task import Task
 
 
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    compute: Callable[[Learner, Predicted], float]
-    higher_is_better: bool
-
-    def __call__(self, learner: Learner, predicted: Predicted) -> tuple[float, str]:
-        """The value, or NaN and the reason that there is none."""
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error", UndefinedMetricWarning)
-                warnings.filterwarnings("ignore", "y_pred contains classes not in y_true")
-                value = float(self.compute(learner, predicted))
-        except (UndefinedMetricWarning, ValueError) as error:
-            return np.nan, str(error).split(". ")[0]
-        return value, "" if np.isfinite(value) else "the result is not a number"
-
-    def gain(self, value: Any) -> Any:
-        return value if self.higher_is_better else -value
+def _squares(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    return weighted_sums(table, part, n_parts, table.residual**2)
 
 
-def _weighting(learner: Learner, predicted: Predicted) -> dict[str, Array]:
-    return {} if learner.weights is None else {"sample_weight": learner.weights[predicted.rows]}
+def _sizes(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    return weighted_sums(table, part, n_parts, np.abs(table.residual))
 
 
-def _of_values(function: Any, learner: Learner, predicted: Predicted) -> float:
-    return function(learner.y[predicted.rows], predicted.values, **_weighting(learner, predicted))
+def _squares_and_variance(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    centred = table.observed - table.observed.mean()
+    return weighted_sums(table, part, n_parts, table.residual**2, centred, centred**2)
 
 
-def _of_varied(function: Any, learner: Learner, predicted: Predicted) -> float:
-    truth = learner.y[predicted.rows]
-    if (truth == truth[0]).all():
-        raise UndefinedError(
-            "the test rows have one class"
-            if learner.classes is not None
-            else "the target does not vary"
-        )
-    return _of_values(function, learner, predicted)
+def _surprise(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    given = table.probabilities
+    if given is None:
+        return np.zeros((2, n_parts))
+    least = np.finfo(given.dtype).eps  # as in scikit-learn
+    of_truth = given[np.arange(len(table)), table.observed].clip(least, 1 - least)
+    return weighted_sums(table, part, n_parts, -np.log(of_truth))
 
 
-def _ranking(function: Any, learner: Learner, predicted: Predicted) -> float:
-    """For the second of two classes, or else the mean of each class against the rest."""
-    assert learner.classes is not None and predicted.scores is not None
-    is_class = learner.y[predicted.rows, None] == learner.classes
-    if not is_class.any(axis=0).all():
-        raise UndefinedError(
-            f"the test rows lack the class {listing(learner.classes[~is_class.any(axis=0)])}"
-        )
-    columns = 1 if len(learner.classes) == 2 else slice(None)
-    return function(
-        is_class[:, columns], predicted.scores[:, columns], **_weighting(learner, predicted)
+def _mean(sums: Array) -> Array:
+    return sums[1] / sums[0]
+
+
+def _root_mean(sums: Array) -> Array:
+    return np.sqrt(_mean(sums).clip(0))
+
+
+def _r2(sums: Array) -> Array:
+    weight, errors, first, second = sums
+    variation = second - first**2 / weight
+    return np.where(variation > 1e-12 * second, 1 - errors / variation, np.nan)
+
+
+def _confusion(table: OutOfFold, part: Array, n_parts: int, event_alone: bool = False) -> Array:
+    """For each class and part: the weight rightly found, the true weight, and that called."""
+    k, weight = len(table.task.target.classes), table.weight
+    found = weight * (table.observed == table.predicted)
+    sums = np.array(
+        [
+            np.bincount(label * n_parts + part, amount, k * n_parts).reshape(k, n_parts)
+            for label, amount in (
+                (table.observed, found),
+                (table.observed, weight),
+                (table.predicted, weight),
+            )
+        ]
     )
+    event = table.task.positive
+    return sums[:, [event]] if event_alone and event is not None else sums
 
 
-def _log_loss(learner: Learner, predicted: Predicted) -> float:
-    truth, weighting = learner.y[predicted.rows], _weighting(learner, predicted)
-    return metrics.log_loss(truth, predicted.scores, labels=learner.classes, **weighting)
+def _mean_over_classes(top: Array, bottom: Array, counted: Array) -> Array:
+    return (top / np.where(bottom > 0, bottom, np.inf)).sum(axis=0) / counted.sum(axis=0)
 
 
-def _by_class(function: Any, learner: Learner, predicted: Predicted) -> float:
-    assert learner.classes is not None
-    options = (
-        {"pos_label": learner.classes[1]} if len(learner.classes) == 2 else {"average": "macro"}
-    )
-    return _of_values(partial(function, **options), learner, predicted)
+def _accuracy(sums: Array) -> Array:
+    return sums[0].sum(axis=0) / sums[1].sum(axis=0)
+
+
+def _balanced_accuracy(sums: Array) -> Array:
+    found, true, _ = sums
+    return np.where((true > 0).sum(axis=0) > 1, _mean_over_classes(found, true, true > 0), np.nan)
+
+
+def _precision(sums: Array) -> Array:
+    found, true, called = sums  # as in scikit-learn, a class that is never called has 0
+    return _mean_over_classes(found, called, true + called > 0)
+
+
+def _recall(sums: Array) -> Array:
+    found, true, called = sums
+    return np.where(true.any(axis=0), _mean_over_classes(found, true, true + called > 0), np.nan)
+
+
+def _f1(sums: Array) -> Array:
+    found, true, called = sums
+    return _mean_over_classes(2 * found, true + called, true + called > 0)
+
+
+def _of_event(name: str, value: Callable[[Array], Array]) -> Metric:
+    lacking = "the test rows lack the positive class"
+    return Summed(name, "share", partial(_confusion, event_alone=True), value, lacking)
 
 
 _REGRESSION = [
-    Metric("rmse", partial(_of_values, metrics.root_mean_squared_error), False),
-    Metric("mae", partial(_of_values, metrics.mean_absolute_error), False),
-    Metric("r2", partial(_of_varied, metrics.r2_score), True),
-    Metric("mse", partial(_of_values, metrics.mean_squared_error), False),
+    Summed("rmse", "loss", _squares, _root_mean, degree=1),
+    Summed("mae", "loss", _sizes, _mean, degree=1),
+    Summed("r2", "skill", _squares_and_variance, _r2, "the target does not vary"),
+    Summed("mse", "loss", _squares, _mean),
+]
+_OF_EVENT = [
+    Ranking("average_precision", "share", average_precision),
+    *map(_of_event, ("f1", "precision", "recall"), (_f1, _precision, _recall)),
 ]
 _CLASSIFICATION = [
-    Metric("roc_auc", partial(_ranking, metrics.roc_auc_score), True),
-    Metric("log_loss", _log_loss, False),
-    Metric("accuracy", partial(_of_values, metrics.accuracy_score), True),
-    Metric("balanced_accuracy", partial(_of_varied, metrics.balanced_accuracy_score), True),
-    Metric("average_precision", partial(_ranking, metrics.average_precision_score), True),
-    Metric("f1", partial(_by_class, metrics.f1_score), True),
-    Metric("precision", partial(_by_class, metrics.precision_score), True),
-    Metric("recall", partial(_by_class, metrics.recall_score), True),
+    Ranking("roc_auc", "share", area_under_curve),
+    Summed("log_loss", "loss", _surprise, _mean, "there are no probabilities"),
+    Summed("accuracy", "share", _confusion, _accuracy),
+    Summed(
+        "balanced_accuracy", "share", _confusion, _balanced_accuracy, "the test rows have one class"
+    ),
+    *_OF_EVENT,
 ]
-_BEYOND_REACH = {
-    "predict_proba": (),
-    "decision_function": ("log_loss",),
-    None: ("log_loss", "roc_auc", "average_precision"),
-}
+_DEFAULTS = ("rmse", "mae", "r2", "roc_auc", "log_loss", "accuracy", "balanced_accuracy")
 
 
-def read_scoring(scoring: Any, learner: Learner) -> list[Metric]:
+def read_scoring(scoring: Any, task: Task) -> list[Metric]:
     """The metrics asked for. The first is the one to tune on."""
-    known = _REGRESSION if learner.classes is None else _CLASSIFICATION
-    usable = {m.name: m for m in known if m.name not in _BEYOND_REACH[learner.score_method]}
+    beyond = set() if "predict_proba" in task.responses else {"log_loss"}
+    beyond |= set() if task.responses else {"roc_auc", "average_precision"}
+    known: list[Any] = _REGRESSION if task.classes is None else _CLASSIFICATION
+    usable = {metric.name: metric for metric in known if metric.name not in beyond}
     if scoring is None:
-        return [m for m in known[: 3 if learner.classes is None else 4] if m.name in usable]
+        return [metric for name, metric in usable.items() if name in _DEFAULTS]
     if not isinstance(scoring, Mapping):
         listed = scoring if isinstance(scoring, list | tuple) else [scoring]
         scoring = {s if isinstance(s, str) else getattr(s, "__name__", "score"): s for s in listed}
-        if len(scoring) != len(listed) or not listed:
-            raise ValueError("scoring needs one or more metrics with different names. Pass a dict.")
-    return [_metric(name, how, usable, learner) for name, how in scoring.items()]
+        scoring = scoring if len(scoring) == len(listed) else {}
+    if not scoring:
+        raise ValueError("scoring needs one or more metrics with different names. Pass a dict.")
+    return [_metric(name, how, usable, task) for name, how in scoring.items()]
 
 
-def _metric(name: str, how: Any, usable: dict[str, Metric], learner: Learner) -> Metric:
-    if isinstance(how, str):
-        if how in usable:
-            return replace(usable[how], name=name)
-        if how not in metrics.get_scorer_names() or any(
-            how == m.name for m in _REGRESSION + _CLASSIFICATION
-        ):
-            raise ValueError(
-                f"scoring={how!r} is not available for {type(learner.model).__name__}. Use "
-                f"{listing(usable)}, or the name of a scikit-learn scorer."
-            )
-        how = metrics.get_scorer(how)
-    parameters = inspect.signature(how).parameters.values()
-    if sum(p.default is p.empty and p.kind == p.POSITIONAL_OR_KEYWORD for p in parameters) < 3:
-        # Guessing its direction could make tuning choose the worst model.
+def _metric(name: str, how: Any, usable: dict[str, Metric], task: Task) -> Metric:
+    if not isinstance(how, str):
+        return as_metric(name, how, task)
+    if how in usable:
+        if usable[how] in _OF_EVENT:
+            task.require_event(how)
+        return replace(usable[how], name=name)
+    if how not in get_scorer_names() or how in [m.name for m in (*_REGRESSION, *_CLASSIFICATION)]:
         raise ValueError(
-            f"scoring has the plain function {name!r}. Wrap it in sklearn.metrics.make_scorer, "
-            "with greater_is_better=False if it is a loss."
+            f"{arg('scoring', how)} is not available for {type(task.model).__name__}. Use "
+            f"{listing(usable)}, or the name of a scikit-learn scorer."
         )
-    return Metric(name, partial(_of_scorer, how), True)
-
-
-def _of_scorer(scorer: Any, learner: Learner, predicted: Predicted) -> float:
-    replay = _Regressor() if learner.classes is None else _Classifier()
-    replay.predicted = predicted
-    if learner.classes is not None:
-        replay.classes_, replay.score_method = learner.classes, learner.score_method
-    X, truth = take_rows(learner.X, predicted.rows), learner.y[predicted.rows]
-    with config_context(enable_metadata_routing=False):
-        try:
-            return scorer(replay, X, truth, **_weighting(learner, predicted))
-        except TypeError as error:
-            if "sample_weight" not in str(error):
-                raise
-            raise UndefinedError("it cannot be weighted") from error
-
-
-class _Replay(BaseEstimator):
-    """Stands in for the model before a scikit-learn scorer, and repeats its predictions."""
-
-    predicted: Predicted
-
-    def predict(self, X: Any) -> Array:
-        return self.predicted.values
-
-
-class _Regressor(RegressorMixin, _Replay):
-    pass
-
-
-class _Classifier(ClassifierMixin, _Replay):
-    @available_if(lambda self: self.score_method == "predict_proba")
-    def predict_proba(self, X: Any) -> Any:
-        return self.predicted.scores
-
-    @available_if(lambda self: self.score_method == "decision_function")
-    def decision_function(self, X: Any) -> Any:
-        scores: Any = self.predicted.scores
-        return scores[:, 1] if scores.shape[1] == 2 else scores
+    return as_metric(name, get_scorer(how), task)

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import check_count
+from spatialcv._common import arg, check_count
+from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
 from spatialcv.diagnostics.targets import class_balance
 from spatialcv.evaluation.advisor import Advisor
@@ -40,6 +41,7 @@ class Recommendation:
         return "\n\n".join([self.method, *(textwrap.fill(p, 100) for p in paragraphs), self.code])
 
 
+@shows_progress("Trying designs")
 def recommend_cv(
     X: Any,
     y: Any = None,
@@ -65,11 +67,18 @@ def recommend_cv(
         "units": units,
     }
     samples = read_for(None, X, y, **given)
+    if (y_read := samples.y) is not None and y_read.ndim > 1 and not np.isin(y_read, (0, 1)).all():
+        raise ValueError(
+            f"{arg('y')} has {y_read.size // samples.n} columns, and a design is chosen for one "
+            "target. Pass the one that you will score, or a rate if they are cases and population."
+        )
     given["prediction_area"] = prediction_area
     if prediction_area is not None:
         locations = samples.need("coordinates", "prediction_area")
         prediction_area = prediction_points(prediction_area, locations)
     samples, notes = _without_constants(samples)
+    if len(samples.columns.get("groups", ())) > 1:
+        notes.append("The columns of groups were taken as nested. For pairs, use LeaveGroupsOut.")
     advisor, failure = Advisor(samples, prediction_area), None
     for k in range(check_count("n_splits", n_splits, 2), 1, -1):
         for option in advisor.options(k):
@@ -112,20 +121,18 @@ def _class_warnings(folds: Folds, samples: Samples) -> list[str]:
     return [check.message] if check.status == NEEDS_REVIEW else []
 
 
-def _parts(splitter: Splitter) -> tuple[Splitter, ...]:
-    return (splitter.space, splitter.time) if isinstance(splitter, SpaceTimeCV) else (splitter,)
-
-
 def _holding(splitter: Splitter, given: dict[str, Any]) -> Splitter:
     """Hand the splitter, or its two axes, the metadata that it can hold."""
-    if isinstance(splitter, SpaceTimeCV):
-        return SpaceTimeCV(*(_holding(part, given) for part in _parts(splitter)))
-    return splitter.changed(**{name: v for name, v in given.items() if hasattr(splitter, name)})
+    if len(splitter.parts()) > 1:
+        return SpaceTimeCV(*(_holding(part, given) for part in splitter.parts()))
+    return splitter.changed(
+        **{name: v for name, v in given.items() if name in splitter.parameters()}
+    )
 
 
 def _code(splitter: Splitter, y: Any) -> str:
     # The repr shows data as <its type>; the caller has it under the argument's own name.
     call = re.sub(r"(\w+)=<\w+>", r"\1=\1", repr(splitter))
-    imports = ", ".join(sorted({type(part).__name__ for part in (splitter, *_parts(splitter))}))
-    target = "" if "y" not in splitter.inputs() else f", {y!r}" if isinstance(y, str) else ", y"
+    imports = ", ".join(sorted({type(part).__name__ for part in (splitter, *splitter.parts())}))
+    target = "" if "y" not in splitter.needs() else f", {y!r}" if isinstance(y, str) else ", y"
     return f"from spatialcv import {imports}\n\ncv = {call}\nfolds = cv.make_folds(X{target})"

@@ -1,25 +1,31 @@
 """What ``evaluate`` returns."""
 
-import html
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import counted, readable
+from spatialcv._common import thin
+from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.auditing import Audit
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.diagnostics.evidence import Check, Evidence
-from spatialcv.evaluation import intervals
-from spatialcv.evaluation.learner import Learner, Predicted
-from spatialcv.evaluation.metrics import Metric
-from spatialcv.evaluation.nested import InnerFolds, Tuning, Workload
-from spatialcv.evaluation.running import runner
+from spatialcv.evaluation import printout
+from spatialcv.evaluation.fitting import fit_fold
+from spatialcv.evaluation.intervals import Jackknife
+from spatialcv.evaluation.metric import Metric, Score
+from spatialcv.evaluation.search import InnerDesign, InnerFolds, Workload
+from spatialcv.evaluation.table import OutOfFold
+from spatialcv.evaluation.task import Task
+from spatialcv.evaluation.units import divisions
 from spatialcv.folds.result import Folds
+from spatialcv.rows.frames import column_names
+
+_MOST_IN_SAMPLE = 5_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,60 +34,70 @@ class Evaluation:
 
     Attributes:
         folds: The folds that the model was scored on.
-        best_params: For each fold, the parameters that tuning chose. None without a grid.
-        inner_folds: For each fold, its inner ``(train, test)`` pairs as positions in X.
     """
 
     folds: Folds
-    best_params: list[dict[str, Any]] | None
-    inner_folds: list[InnerFolds] | None
-    learner: Learner
-    metrics: list[Metric]
-    by_model: list[Predicted]
-    by_baseline: list[Predicted]
+    #: For each fold, the position of its parameters among the candidates.
+    choices: list[int]
+    table: OutOfFold
+    baseline_table: OutOfFold
     evidence: Evidence
-    tuning: Tuning | None
+    workload: Workload
+    inner_design: InnerDesign | None
     n_jobs: int | None
-    #: The name of y.
-    target: str
-
-    @cached_property
-    def _all(self) -> Predicted:
-        return Predicted.joined(self.by_model)
-
-    @cached_property
-    def _pooled(self) -> dict[str, tuple[float, str]]:
-        return {metric.name: metric(self.learner, self._all) for metric in self.metrics}
 
     @property
+    def task(self) -> Task:
+        return self.table.task
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return self.workload.metrics
+
+    @property
+    def best_params(self) -> list[dict[str, Any]] | None:
+        """For each fold, the parameters that tuning chose. None without a grid."""
+        chosen = [dict(self.workload.candidates[choice]) for choice in self.choices]
+        return chosen if self.inner_design else None
+
+    @property
+    def inner_folds(self) -> Sequence[InnerFolds] | None:
+        """For each fold, its inner ``(train, test)`` pairs as positions in X."""
+        return self.workload.inner or None
+
+    @cached_property
+    def _estimates(self) -> dict[str, Score]:
+        return {metric.name: metric.estimate(self.table) for metric in self.metrics}
+
+    @property
+    def estimate(self) -> dict[str, float]:
+        """For each metric, the best estimate of the score of the model that ``refit`` gives."""
+        return {name: value for name, (value, _) in self._estimates.items()}
+
+    @cached_property
     def pooled(self) -> dict[str, float]:
         """Each metric over all the out-of-fold predictions together."""
-        return {name: value for name, (value, _) in self._pooled.items()}
+        return {metric.name: metric.pooled(self.table)[0] for metric in self.metrics}
 
     @cached_property
     def baseline(self) -> dict[str, float]:
-        """The same for predicting each fold's training mean, or its class shares."""
-        predicted = Predicted.joined(self.by_baseline)
-        return {metric.name: metric(self.learner, predicted)[0] for metric in self.metrics}
+        """The estimate for the baseline: by default, each fold's training mean or class shares."""
+        return {metric.name: metric.estimate(self.baseline_table)[0] for metric in self.metrics}
 
     @cached_property
     def scores(self) -> pd.DataFrame:
         """Every fold's sizes and scores, the baseline's, and a ``note`` on any that is missing."""
-        table = self.folds.summary()[["fold", "n_test", "n_train", "n_excluded"]].copy()
-        notes: list[list[str]] = [[] for _ in self.by_model]
+        train, test = self.folds.plan.sizes(self.folds.samples)
+        table: dict[str, Any] = {"fold": np.arange(len(test)), "n_test": test, "n_train": train}
+        table["n_excluded"] = self.folds.samples.n - train - test
+        notes: list[list[str]] = [[] for _ in test]
         for metric in self.metrics:
-            values, reasons = zip(
-                *(metric(self.learner, part) for part in self.by_model), strict=True
-            )
-            table[metric.name] = values
+            table[metric.name], reasons = map(list, zip(*metric.by_fold(self.table), strict=True))
             for note, reason in zip(notes, reasons, strict=True):
-                if reason:
-                    note.append(f"No {metric.name}: {reason}.")
+                note += [f"No {metric.name}: {reason}."] if reason else []
         for metric in self.metrics:
-            table[f"baseline_{metric.name}"] = [
-                metric(self.learner, part)[0] for part in self.by_baseline
-            ]
-        return table.assign(note=[" ".join(note) for note in notes])
+            table[f"baseline_{metric.name}"] = [v for v, _ in metric.by_fold(self.baseline_table)]
+        return pd.DataFrame(table | {"note": [" ".join(note) for note in notes]})
 
     @property
     def mean_scores(self) -> dict[str, float]:
@@ -94,6 +110,7 @@ class Evaluation:
         for metric in self.metrics:
             ours, theirs = self.scores[metric.name], self.scores[f"baseline_{metric.name}"]
             rows[metric.name] = {
+                "estimate": self.estimate[metric.name],
                 "pooled": self.pooled[metric.name],
                 "baseline": self.baseline[metric.name],
                 "fold_mean": ours.mean(),
@@ -104,48 +121,57 @@ class Evaluation:
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("metric")
 
     @cached_property
+    def jackknife(self) -> Jackknife:
+        return Jackknife(self.table, divisions(self.table, self.folds.plan), self._in_sample)
+
+    def _in_sample(self) -> OutOfFold:
+        """Some tested rows, as predicted by a model that was fitted on all the rows."""
+        tested = np.unique(self.table.row[thin(len(self.table), _MOST_IN_SAMPLE)])
+        # The commonest choice, since tuning again would cost as much as another fold.
+        params = self.workload.candidates[np.bincount(self.choices).argmax()]
+        task, rows = self.task, np.arange(self.folds.samples.n)
+        fit = fit_fold(task, task.model, rows, tested, where="the fit on all rows", params=params)
+        return OutOfFold.of(task, [fit])
+
+    @cached_property
+    @shows_progress("Finding intervals")
     def intervals(self) -> pd.DataFrame:
-        """95% intervals for the pooled scores, from resampling whole blocks, groups or periods."""
-        units = intervals.resampling_units(self.folds, self.evidence.samples)
-        return intervals.bootstrap(self.learner, self._all, self.metrics, *units)
+        """95% intervals around the estimates: ``low``, ``high``, and the units ``resampled``."""
+        ends = [self.jackknife.interval(m, self.estimate[m.name]) for m in self.metrics]
+        table = pd.DataFrame(ends, pd.Index(self.estimate, name="metric"), ["low", "high"])
+        return table.assign(resampled=self.jackknife.description)
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
         """One line per test row and fold, with X's index labels and any geometry.
 
-        The columns are ``row`` (the position), ``fold``, ``observed``, ``predicted`` and
-        ``residual``. For a classifier that is one less the probability of the true class, and
-        each class has its ``probability_`` column; without probabilities it is 1 if wrong.
+        The columns are ``row`` (the position), ``fold``, ``observed``, ``predicted``,
+        ``residual``, ``repeat``, ``weight`` (for scoring), and any ``group`` and ``time``. Each
+        class has its ``probability_`` column. With two classes, the residual is 1 for the positive
+        class or else 0, less its probability. With more, it is the probability of the wrong ones.
         """
-        rows, values, classes = self._all.rows, self._all.values, self.learner.classes
-        fold = np.arange(len(self.folds)).repeat([len(part.rows) for part in self.by_model])
-        observed = self.learner.y[rows]
-        table = {"row": rows, "fold": fold, "observed": observed, "predicted": values}
-        if classes is None:
-            table["residual"] = observed - values
-        elif (
-            self.learner.score_method == "predict_proba"
-            and (scores := self._all.scores) is not None
-        ):
-            table["residual"] = 1 - scores[np.arange(len(rows)), classes.searchsorted(observed)]
-            table |= {f"probability_{label}": scores[:, i] for i, label in enumerate(classes)}
-        else:
-            table["residual"] = (observed != values).astype(float)
-        samples = self.evidence.samples
-        frame = pd.DataFrame(table, samples.index[rows])
-        if samples.coordinates is None:
-            return frame
-        return geopandas.GeoDataFrame(frame, geometry=samples.coordinates.to_series().array[rows])
+        return self.table.to_frame()
 
     @property
     def n_untested(self) -> int:
         """The number of rows that no fold tests, such as the first of a forward split."""
-        return int((np.bincount(self._all.rows, minlength=self.folds.samples.n) == 0).sum())
+        return int((np.bincount(self.table.row, minlength=self.folds.samples.n) == 0).sum())
 
     @property
     def features(self) -> list[Any] | None:
         """The columns that reached the model, if X has names."""
-        return list(self.learner.X.columns) if isinstance(self.learner.X, pd.DataFrame) else None
+        return column_names(self.task.X)
+
+    @property
+    def target(self) -> str:
+        """The name of y."""
+        return self.task.target.name or "the target"
+
+    @property
+    def positive_class(self) -> Any:
+        """The class that is the event. None for regression, or if nothing said which it is."""
+        positive = self.task.positive
+        return None if positive is None else self.task.target.classes.tolist()[positive]
 
     @cached_property
     def audit(self) -> Audit:
@@ -165,18 +191,18 @@ class Evaluation:
         """The distance report, if the call or the splitter had a prediction area."""
         return self.evidence.distances
 
+    @shows_progress("Fitting on all rows")
     def refit(self) -> Any:
         """The model for deployment: tuned in the same way, then fitted, on all the rows.
 
         It takes the columns in ``features``.
         """
-        rows, params = np.arange(self.folds.samples.n), {}
-        if (tuning := self.tuning) is not None:
-            inner = [tuning.split(rows, "the rows")]
-            workload = Workload(self.learner, None, self.metrics[0], tuning.candidates, inner)
-            with runner(workload, self.n_jobs) as run:
-                params = tuning.candidates[workload.best_candidates(run)[0]]
-        return self.learner.fit(rows, params)
+        task, rows = self.task, np.arange(self.folds.samples.n)
+        inner = [self.inner_design.split(rows, "the rows")] if self.inner_design else []
+        (choice,), _ = replace(self.workload, outer=None, inner=inner).run(self.n_jobs)
+        params = self.workload.candidates[choice]
+        options: Any = {"where": "the refit", "params": params, "keep_model": True}
+        return fit_fold(task, task.model, rows, rows[:0], **options).model
 
     def to_file(self, path: str | os.PathLike[str]) -> None:
         """Write a report for reviewers, as one .html page that needs no network."""
@@ -186,28 +212,14 @@ class Evaluation:
 
     def remarks(self) -> list[str]:
         """What a reader of the scores should know, in sentences."""
-        table, first = self.summary(), self.metrics[0].name
-        lost, scored = table.loc[first, ["folds_lost_to_baseline", "folds_scored"]].astype(int)
-        remarks = [
-            f"On {first}, the model lost to the baseline in {lost} of {counted(scored, 'fold')}."
-        ]
-        for name, count in table["folds_scored"].items():
-            if reason := self._pooled[name][1]:
-                remarks.append(f"There is no pooled {name}: {reason}.")
-            elif count < len(self.folds):
-                remarks.append(
-                    f"{counted(len(self.folds) - count, 'fold')} could not give {name}; "
-                    "see the notes in scores."
-                )
-        if self.n_untested:
-            remarks.append(f"No fold tests {self.n_untested:,} of the rows.")
-        return remarks
+        return printout.remarks(self, {name: why for name, (_, why) in self._estimates.items()})
+
+    def describe(self, every_check: bool = False) -> str:
+        """The printout. It lists the audit's failures, or with ``every_check`` the whole audit."""
+        return printout.as_text(self, every_check)
 
     def __repr__(self) -> str:
-        table = readable(self.summary().reset_index()).to_string(index=False)
-        return "\n".join([self.folds.description, table, *self.remarks()])
+        return self.describe()
 
     def _repr_html_(self) -> str:
-        table = readable(self.summary().reset_index()).to_html(index=False, border=0)
-        text = (html.escape(line) for line in (self.folds.description, " ".join(self.remarks())))
-        return "<p><b>{}</b></p>{table}<p>{}</p>".format(*text, table=table)
+        return printout.as_html(self)

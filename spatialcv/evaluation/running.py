@@ -1,13 +1,15 @@
 """Run many tasks that share one body of data through joblib, with a progress bar."""
 
-import sys
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
+
+from spatialcv._progress import tracked
 
 Runner = Callable[[str, Sequence[tuple[Any, ...]], str], list[Any]]
 # What was sent to Dask workers. With one worker left, joblib runs tasks in this process instead.
@@ -23,15 +25,10 @@ def runner(shared: Any, n_jobs: int | None) -> Iterator[Runner]:
 
     def run(method: str, tasks: Sequence[tuple[Any, ...]], label: str) -> list[Any]:
         parallel = Parallel(n_jobs, return_as="generator" if streams else "list")
-        results = parallel(delayed(_call)(handle, method, *task) for task in tasks)
-        if sys.stderr is not None and sys.stderr.isatty():
-            from rich.console import Console
-            from rich.progress import track
-
-            results = track(
-                results, label, len(tasks), console=Console(stderr=True), transient=True
-            )
-        return list(results)
+        # scikit-learn's own filters outlive its calls when threads overlap. This puts them back.
+        with warnings.catch_warnings():
+            results = parallel(delayed(_call)(handle, method, *task) for task in tasks)
+            return tracked(results, label, len(tasks))
 
     handle = shared if client is None else _send_to_workers(client, shared)
     try:

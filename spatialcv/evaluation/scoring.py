@@ -7,20 +7,24 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from spatialcv._common import Array, listing, refuse_rows
-from spatialcv.diagnostics.evidence import Evidence
-from spatialcv.evaluation.learner import Learner, classifies, configured
+from spatialcv._common import arg
+from spatialcv._progress import shows_progress
+from spatialcv.diagnostics.evidence import Evidence, read_not_applicable
+from spatialcv.evaluation import task as tasks
+from spatialcv.evaluation.handover import inner_splitters
 from spatialcv.evaluation.metrics import read_scoring
-from spatialcv.evaluation.nested import Tuning, Workload
 from spatialcv.evaluation.result import Evaluation
-from spatialcv.evaluation.running import runner
+from spatialcv.evaluation.scorers import reads_responses
+from spatialcv.evaluation.search import InnerDesign, Workload
+from spatialcv.evaluation.table import OutOfFold
 from spatialcv.rows.columns import source_columns
-from spatialcv.rows.features import feature_table
-from spatialcv.rows.samples import Samples, per_row
+from spatialcv.rows.frames import columns_as_given
+from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.base import Splitter
 
 
+@shows_progress("Evaluating")
 def evaluate(
     model: Any,
     X: Any,
@@ -32,19 +36,23 @@ def evaluate(
     coordinates: Any = None,
     timestamps: Any = None,
     scoring: Any = None,
+    positive_class: Any = None,
+    baseline: Any = None,
     sample_weight: Any = None,
+    score_weight: Any = None,
     param_grid: Any = None,
     inner_cv: Any = None,
     n_jobs: int | None = None,
     prediction_area: Any = None,
+    not_applicable: Any = (),
     **metadata: Any,
 ) -> Evaluation:
     """Fit a clone of ``model`` in each fold, and score its predictions beside a baseline.
 
     Args:
         model: Any estimator or pipeline in scikit-learn's style. It decides whether this is
-            classification or regression.
-        X: The rows: a GeoDataFrame, a frame or an array.
+            classification or regression. Splitters inside it get the metadata of their rows.
+        X: The rows: a GeoDataFrame, a frame of pandas, polars or Arrow, or an array.
         y: The target, or its column name.
         cv: A splitter of any package, ``Folds``, or a list of ``(train, test)`` positions.
         features: The model's columns. By default all but geometry and those named elsewhere
@@ -52,116 +60,85 @@ def evaluate(
         groups: As for a splitter; so are ``coordinates`` and ``timestamps``. The splitter gets
             what it uses, and the audit all of it.
         scoring: Metric names or scikit-learn scorers: one, a list or a dict. The first is tuned.
+        positive_class: The class that is the event. By default an ordered category's last level,
+            True or 1. For other text, the metrics that depend on it ask for it.
+        baseline: An estimator to beat. By default, the training mean or class shares.
         sample_weight: Weights for fitting and scoring, or a column name.
+        score_weight: Weights for scoring alone, in place of those.
         param_grid: A grid, or a list of grids, to search inside each fold.
         inner_cv: The splitter for that search, or its number of folds. By default, ``cv``'s design.
         n_jobs: Processes to use, as in joblib.
         prediction_area: For the audit and the report. By default, the splitter's.
+        not_applicable: As for ``audit``.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
+
+    Returns:
+        The scores with their intervals, the predictions and the audit.
+
+    Raises:
+        ValueError: If a default feature alone determines the target.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from spatialcv import SpatialBlockCV, datasets
         >>> plots, _ = datasets.simulate_landscape(sampling="random")
         >>> result = evaluate(Ridge(), plots, "outcome", features=["f0", "f1"], cv=SpatialBlockCV())
-        >>> result.pooled["rmse"] < result.baseline["rmse"]
+        >>> result.estimate["rmse"] < result.baseline["rmse"]
         True
     """
     if inner_cv is not None and param_grid is None:
         raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
     given = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps} | metadata
-    samples = read_for(cv, X, y, **given)
-    # An inner splitter may hold metadata of its own, which is none of the outer one's business.
-    own_inner = isinstance(inner_cv, Splitter) and inner_cv.held()
-    for_inner = read_for(inner_cv, X, y, **given).completed_by(samples) if own_inner else samples
-    weights = _weights(samples, sample_weight)
-    aside = (*for_inner.aside, *source_columns("sample_weight", sample_weight, X))
-    samples = replace(samples, aside=aside)
-
     candidates = list(ParameterGrid(param_grid or {}))
-    variants = [_usable(configured(model, params)) for params in candidates]
-    table, target = _features(samples, features, y), _target(samples, variants[0])
-    learner = Learner.of(model, variants, table, target, weights)
-    metrics, folds = read_scoring(scoring, learner), as_folds(cv, samples)
-
-    tuning, inner = None, []
-    if param_grid is not None:
-        tuning = Tuning.plan(candidates, inner_cv, folds, replace(for_inner, aside=aside))
-        inner = [tuning.split(train, f"fold {fold}") for fold, (train, _) in enumerate(folds)]
-    workload = Workload(learner, folds, metrics[0], candidates, inner)
-    with runner(workload, n_jobs) as run:
-        best = workload.best_candidates(run) if tuning else [0] * len(folds)
-        by_model, by_baseline = zip(
-            *run("predict_fold", list(enumerate(best)), "Scoring"), strict=True
-        )
-
-    if prediction_area is None:
-        prediction_area = getattr(
-            getattr(folds.splitter, "space", folds.splitter), "prediction_area", None
-        )
-    evidence = Evidence(
-        folds, samples, features, learner.classes is not None, None, prediction_area
+    variants = [tasks.usable(tasks.configured(model, params)) for params in candidates]
+    weights = {"sample_weight": sample_weight, "score_weight": score_weight}
+    samples = read_rows(read_for(cv, X, y, **given), variants, inner_cv, weights)
+    table = tasks.read_features(samples, features, y)
+    fit_weight, score_weight = (tasks.read_weights(n, w, samples) for n, w in weights.items())
+    target = samples.need("target")
+    classifier = target.kind == "classes"
+    if positive_class is not None and not classifier:
+        raise ValueError(f"{arg('positive_class')} is for classifiers. Leave it out.")
+    task = tasks.Task(
+        model,
+        tasks.read_baseline(baseline, classifier),
+        columns_as_given(X, table),
+        samples,
+        fit_weight,
+        fit_weight if score_weight is None else score_weight,
+        target.positive_class(positive_class) if classifier else None,
+        tasks.shared_responses(variants, len(target.classes)) if classifier else (),
     )
-    best_params = [dict(candidates[choice]) for choice in best] if tuning else None
-    return Evaluation(
-        folds,
-        best_params,
-        inner or None,
-        learner,
-        metrics,
-        list(by_model),
-        list(by_baseline),
-        evidence,
-        tuning,
-        n_jobs,
-        name if isinstance(name := getattr(y, "name", y), str) else "the target",
-    )
+    metrics = read_scoring(scoring, task)
+    if not reads_responses(metrics):  # one is enough, and each costs a prediction
+        task = replace(task, responses=task.responses[:1])
+
+    folds = as_folds(cv, samples)
+    if prediction_area is None and isinstance(folds.splitter, Splitter):
+        prediction_area = folds.splitter.parameter("prediction_area")
+    named = list(table.columns) if isinstance(table, pd.DataFrame) else features
+    exempt = read_not_applicable(not_applicable, samples)
+    evidence = Evidence(folds, samples, named, None, prediction_area, exempt)
+
+    design = None if param_grid is None else InnerDesign.of(inner_cv, folds, samples)
+    workload = Workload(task, metrics, candidates, folds, design.within(folds) if design else [])
+    chosen, fits = workload.run(n_jobs)
+    repeat = folds.plan.repeat_of(np.arange(len(folds)))
+    by_model, by_baseline = (OutOfFold.of(task, list(f), repeat) for f in zip(*fits, strict=True))
+    return Evaluation(folds, chosen, by_model, by_baseline, evidence, workload, design, n_jobs)
 
 
-def _features(samples: Samples, features: Any, y: Any) -> Any:
-    table = feature_table(samples, features)
-    if isinstance(table, pd.DataFrame):
-        if isinstance(y, str) and y in table.columns:
-            raise ValueError(f"features includes the target {y!r}. Take it out.")
-        if table.columns.empty:
-            raise ValueError("No column is left for the model. Name some with features=.")
-    return table
-
-
-def _usable(model: Any) -> Any:
-    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-        raise ValueError(
-            f"model must be an estimator with fit and predict, such as Ridge(); got {model!r}."
-        )
-    return model
-
-
-def _target(samples: Samples, model: Any) -> Array:
-    y = samples.need("y", "evaluate")
-    if y.size != len(y):
-        raise ValueError(f"y has the shape {y.shape}. Evaluate one target at a time.")
-    refuse_rows(pd.isna(y.ravel()), "y is missing", "Drop those rows.")
-    y = pd.Series(y.ravel()).infer_objects().to_numpy() if y.dtype == object else y.ravel()
-    if not classifies(model):
-        if y.dtype.kind not in "biuf":
-            raise ValueError(
-                f"y holds {listing(pd.unique(y), 3)}, but the model is a regressor. "
-                "Use a classifier."
+def read_rows(
+    samples: Samples, models: list[Any], inner_cv: Any, weights: dict[str, Any]
+) -> Samples:
+    """Settle the kind of target, and the roles that weights and inner splitters give to columns."""
+    target = samples.need("target", "evaluate").for_model(tasks.classifies(models[0]))
+    roles = {name: source_columns(name, given, samples.X) for name, given in weights.items()}
+    samples = replace(samples, target=target).with_roles(roles)
+    for splitter in [inner_cv, *(s for model in models for s in inner_splitters(model).values())]:
+        if isinstance(splitter, Splitter):
+            own = splitter.own_metadata()
+            samples = samples.with_roles(
+                {role: source_columns(role, own.get(role), samples.X) for role in METADATA}
             )
-        y = y.astype(float)
-        refuse_rows(np.isinf(y), "y is infinite", "Drop those rows.")
-    return y
-
-
-def _weights(samples: Samples, sample_weight: Any) -> Array | None:
-    if sample_weight is None:
-        return None
-    weights = np.array(
-        per_row("sample_weight", sample_weight, samples.X, samples.n), dtype=float
-    ).ravel()
-    refuse_rows(
-        ~(np.isfinite(weights) & (weights >= 0)),
-        "sample_weight is missing or negative",
-        "Correct those rows.",
-    )
-    return weights
+    return samples

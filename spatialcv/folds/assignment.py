@@ -6,7 +6,7 @@ integer arithmetic with stable sorts, so a seed gives the same folds on every pl
 
 import numpy as np
 
-from spatialcv._common import Array, counted
+from spatialcv._common import Array, arg, counted
 
 _SINGLY = 256  # the largest units are placed one by one, and the others in bundles
 _CANDIDATES = 128  # units considered for each exchange
@@ -16,7 +16,7 @@ _RESTARTS = 6
 
 def require_units(count: int, n_folds: int, noun: str, cure: str = "") -> None:
     if count < n_folds:
-        cures = filter(None, [f"lower n_splits to {count}" if count > 1 else "", cure])
+        cures = filter(None, [f"lower {arg('n_splits')} to {count}" if count > 1 else "", cure])
         raise ValueError(
             f"Cannot make {n_folds} folds from {counted(count, noun)}: "
             f"{', or '.join(cures) or 'at least 2 are needed'}."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spatialcv._common import Array, Mask
+from spatialcv._common import Array, Mask, arg
 from spatialcv.folds.plan import Exclusion, TestSets
 from spatialcv.folds.runs import rows_by_fold
 from spatialcv.folds.testsets import Spans
@@ -24,8 +24,11 @@ class Buffer(Exclusion):
     size: Length
     #: What it was last asked about, and the answer: one bit for each row and fold, by eights.
     _found: list[Any] = field(default_factory=lambda: [(None,) * 4, {}], init=False, repr=False)
-    cure = "lower buffer_size or raise n_splits"
     measures = True
+
+    @property
+    def cure(self) -> str:
+        return f"lower {arg('buffer_size')} or raise {arg('n_splits')}"
 
     @property
     def buffer(self) -> Length:
@@ -52,7 +55,9 @@ class Buffer(Exclusion):
 class RowBuffer(Buffer):
     """The same for leave-one-out, where fold i tests row i and nothing need be kept."""
 
-    cure = "lower buffer_size"
+    @property
+    def cure(self) -> str:
+        return f"lower {arg('buffer_size')}"
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         near = np.zeros(samples.n, dtype=bool)

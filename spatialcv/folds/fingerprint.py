@@ -1,5 +1,6 @@
 """Notice when folds are used on rows other than the ones they were made for."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
+from spatialcv.rows.frames import as_pandas, corner_sums, hashed
 from spatialcv.rows.samples import Samples, geometry_of, length, read_locations
 
 _ENOUGH_COLUMNS = 16  # that are recognised, to say whether the rows are in order
@@ -26,16 +28,29 @@ def digest_columns(X: Any) -> Array:
 
 def digest_known(samples: Samples, columns: pd.DataFrame | None) -> Array:
     """The checksums of what a file holds: the rows' places and times, and exported columns."""
-    known = {}
+    known: dict[str, Any] = {}
     if (at := samples.coordinates) is not None:
-        corners = at.x + at.y if at.shapes is None else _corners(at.shapes)
+        corners = at.x + at.y if at.shapes is None else corner_sums(at.shapes)
         known = {"x": at.x, "y": at.y, "geometry": corners}
     if (times := samples.timestamps) is not None:
         known["time"] = times.shown(times.ticks)
-    return np.vstack([digest_columns(pd.DataFrame(known, copy=False)), digest_columns(columns)])
+    for _, column in () if columns is None else columns.items():
+        known |= {str(len(known) + i): values.array for i, values in enumerate(_readings(column))}
+    return digest_columns(pd.DataFrame(known, copy=False))
 
 
-def _digests(X: Any) -> Iterator[tuple[np.uint64, np.uint64]]:
+def _readings(column: pd.Series) -> Iterator[pd.Series]:
+    """What a column may have been before a file turned its digits to numbers, or dates to text."""
+    yield column
+    if column.dtype.kind in "iu":
+        yield column.astype(str)
+    elif column.dtype.kind == "f":
+        yield column.clip(-1e38, 1e38).astype("float32")
+    elif re.match(r"\d{4}-\d\d-\d\d", str(column.iloc[0])):
+        yield pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
+
+
+def _digests(X: Any) -> Iterator[tuple[Any, Any]]:
     if sparse.issparse(X):
         yield from _sparse_digests(sparse.csc_array(X))
         return
@@ -46,12 +61,12 @@ def _digests(X: Any) -> Iterator[tuple[np.uint64, np.uint64]]:
     if isinstance(X, pd.DataFrame) and not X.empty:
         place = _places(len(X))
         for _, column in X.items():
-            hashes = pd.util.hash_array(_comparable(column))
+            hashes = hashed(column)
             if hashes.min() != hashes.max():
                 yield hashes.sum(), hashes @ place
 
 
-def _sparse_digests(X: sparse.csc_array) -> Iterator[tuple[np.uint64, np.uint64]]:
+def _sparse_digests(X: sparse.csc_array) -> Iterator[tuple[Any, Any]]:
     """The same as for dense columns, since zero hashes to zero."""
     hashes = pd.util.hash_array(X.data.astype(float))
     starts = X.indptr[:-1][np.diff(X.indptr) > 0]
@@ -65,21 +80,6 @@ def _places(n: int) -> Array:
     return pd.util.hash_array(np.arange(n)) | np.uint64(1)
 
 
-def _corners(shapes: Array) -> Array:
-    return shapely.bounds(shapes)[:, :2].sum(axis=1)
-
-
-def _comparable(column: pd.Series) -> Array:
-    """The values in a form that does not depend on their exact type."""
-    if column.dtype.name == "geometry":
-        return _corners(column.to_numpy())
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(float, na_value=np.nan)
-    if column.dtype.kind in "mM":
-        return pd.Index(column).as_unit("us").asi8
-    return column.astype(str).to_numpy(object)
-
-
 def check_length(samples: Samples, X: Any) -> None:
     if length(X) != samples.n:
         raise ValueError(
@@ -90,8 +90,9 @@ def check_length(samples: Samples, X: Any) -> None:
 
 def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> None:
     """Refuse X if its places, times or groups differ, or its columns have been shuffled."""
+    X = as_pandas(X)
     for name, columns in samples.columns.items():
-        if given.get(name) is None and set(columns) <= set(getattr(X, "columns", ())):
+        if given.get(name) is None and set(columns) <= _names_in(X):
             given[name] = columns[0] if len(columns) == 1 else columns
     if samples.coordinates is not None:
         ours = samples.coordinates
@@ -108,7 +109,8 @@ def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> N
         )
         _refuse(old != new, "timestamps")
     if samples.groups is not None and given.get("groups") is not None:
-        groups = Samples.read(X, groups=given["groups"]).need("groups")
+        pooled = samples.groups.ndim > 1
+        groups = Samples.read(X, groups=given["groups"], pooled=pooled).need("groups")
         old, new = (pd.factorize(g.ravel())[0] for g in (samples.groups, groups))
         _refuse((old != new).reshape(samples.n, -1).any(axis=1), "groups")
 
@@ -122,6 +124,10 @@ def check_same_rows(samples: Samples, digests: Array, X: Any, **given: Any) -> N
             break
     if in_order.count(False) > in_order.count(True):
         raise ValueError(f"The rows of X were reordered after these folds were made. {_CURE}")
+
+
+def _names_in(X: Any) -> set[Any]:
+    return {*X.columns, *X.index.names} if isinstance(X, pd.DataFrame) else set()
 
 
 def _check_places(ours: Locations, theirs: Locations) -> None:

@@ -5,11 +5,12 @@ its test-to-training distances and the prediction-to-sample distances.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.cluster import hierarchy
+from scipy.cluster import hierarchy, vq
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
@@ -132,21 +133,15 @@ def _clusterings(
         for count in counts:
             yield hierarchy.fcluster(tree, count, "maxclust")[seed_of_atom] - 1
     for count in counts[counts < len(seeds)]:
-        yield _rough_kmeans(seeds, count, rng)[seed_of_atom]
+        centres = seeds[rng.choice(len(seeds), count, replace=False)]
+        # Variety is worth more here than convergence, so a run that loses a cluster can go.
+        with suppress(vq.ClusterError):
+            yield vq.kmeans2(seeds, centres, 3, minit="matrix", missing="raise")[1][seed_of_atom]
     plane = Space(centre[:, 0].copy(), centre[:, 1].copy(), Plane())
     span = max(plane.sides)
     for size in span / np.geomspace(1.5, 2 * np.sqrt(len(centre)), _SIZES) if span else ():
         for grid in (Squares, Hexagons):
             yield compact(grid.over(plane, size, (rng.uniform(), rng.uniform())).keys(plane))[1]
-
-
-def _rough_kmeans(points: Array, count: int, rng: np.random.RandomState) -> Array:
-    """Three of Lloyd's steps: here variety is worth more than convergence."""
-    centres = points[rng.choice(len(points), count, replace=False)]
-    for _ in range(3):
-        _, cluster, sizes = compact(cKDTree(centres).query(points)[1])
-        centres = np.column_stack([np.bincount(cluster, axis) / sizes for axis in points.T])
-    return cluster
 
 
 def _deal_clusters(rows: Array, order: Array, n_folds: int) -> Array:

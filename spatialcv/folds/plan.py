@@ -81,10 +81,13 @@ class TestSets(ABC):
 class Exclusion(ABC):
     """Drops rows from training. Only ``cure`` and ``drops`` must be given."""
 
-    #: What to change if nothing is left to train on.
-    cure: str
     #: Whether it measures distances, which another machine or release may round otherwise.
     measures: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def cure(self) -> str:
+        """What to change if nothing is left to train on."""
 
     @abstractmethod
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask: ...

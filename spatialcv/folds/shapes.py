@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import geopandas
 import numpy as np
 
+from spatialcv._common import arg
 from spatialcv.folds.result import Folds
 from spatialcv.geo.regions import Charted, Voronoi
 from spatialcv.geo.zones import surroundings, zone
@@ -46,5 +47,5 @@ def refuse_revealing_blocks(folds: Folds) -> None:
             if tiling.tree.query(space.embedded)[0].min() <= 1e-9 * max(space.sides):
                 raise ValueError(
                     "rows=False cannot hide the rows here: some blocks are drawn around single "
-                    "locations. Share folds made with block_shape='grid' or 'hexagon'."
+                    f"locations. Share folds made with {arg('block_shape', 'grid')} or 'hexagon'."
                 )

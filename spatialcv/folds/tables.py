@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array
+from spatialcv._progress import shows_progress
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.buffers import closest_approach
@@ -34,6 +35,7 @@ def need_blocks(plan: Plan) -> Partitions:
     return partitions
 
 
+@shows_progress("Counting rows")
 def fold_table(plan: Plan, samples: Samples, distances: bool, dates: bool = True) -> pd.DataFrame:
     """One line for each fold. Its ``dates`` are those of rows, so some files leave them out."""
     fold = np.arange(len(plan))
@@ -99,7 +101,8 @@ def optional_numbers(values: Array) -> pd.arrays.IntegerArray:
     return pd.arrays.IntegerArray(values.astype(np.int64), values < 0)
 
 
-def block_table(plan: Plan, samples: Samples) -> geopandas.GeoDataFrame:
+def block_table(plan: Plan, samples: Samples, as_laid: bool = False) -> geopandas.GeoDataFrame:
+    """With ``as_laid``, blocks that were laid on the globe stay in degrees."""
     partitions = need_blocks(plan)
     tables, areas = [], []
     for repeat, partition in enumerate(partitions.repeats):
@@ -134,5 +137,9 @@ def block_table(plan: Plan, samples: Samples) -> geopandas.GeoDataFrame:
             ]
         tables += parts
         areas += [area] * len(parts)
-    geometry = samples.need("coordinates").drawn(np.concatenate(areas), on_ground)
+    locations, shapes = samples.need("coordinates"), np.concatenate(areas)
+    if as_laid and on_ground and locations.geodesic:
+        geometry = geopandas.GeoSeries(shapes, crs=locations.crs.geodetic_crs)
+    else:
+        geometry = locations.drawn(shapes, on_ground)
     return geopandas.GeoDataFrame(pd.concat(tables, ignore_index=True), geometry=geometry)

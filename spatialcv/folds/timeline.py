@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array
+from spatialcv._common import Array, arg
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.testsets import Spans
 from spatialcv.rows.times import Times, read_size
@@ -33,7 +33,8 @@ class Timeline:
         size = read_size(name, written, least)
         if isinstance(size, pd.Timedelta) and self.times.unit is None:
             raise ValueError(
-                f"{name}={written!r} is a duration, which needs timestamps= that are dates or "
+                f"{arg(name, written)} is a duration, which needs {arg('timestamps=')} that are "
+                "dates or "
                 f"times. Pass those, or give {name} as an integer to count rows."
             )
         return size

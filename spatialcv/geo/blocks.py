@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, arg, thin
 from spatialcv.geo.chart import Chart
 from spatialcv.geo.grids import Bands, Hexagons, Shift, Squares, Tiling
 from spatialcv.geo.metric import Globe
@@ -56,8 +56,9 @@ def regular_tiling(space: Space, shape: str, size: float, shift: Shift = (0, 0))
     across = max(space.sides) / size if size else np.inf
     if across > MAX_BLOCKS_ACROSS:
         raise ValueError(
-            f"block_size is too small: the rows would span {across:,.0f} blocks, and the limit "
-            f"is {MAX_BLOCKS_ACROSS:,}. Raise block_size, and check its unit."
+            f"{arg('block_size')} is too small: the rows would span {across:,.0f} blocks, and the "
+            "limit "
+            f"is {MAX_BLOCKS_ACROSS:,}. Raise {arg('block_size')}, and check its unit."
         )
     if shape == "hexagon":
         flat, lay_on = flatten(space)
@@ -72,8 +73,9 @@ def kmeans_tiling(space: Space, size: float, rng: np.random.RandomState) -> Tili
     count = len(compact(regular_tiling(space, "grid", size).keys(space))[0])
     if count > MAX_KMEANS_BLOCKS:
         raise ValueError(
-            f"This block_size means {count:,} k-means blocks, and the limit is "
-            f"{MAX_KMEANS_BLOCKS:,}. Raise block_size, or use block_shape='hexagon'."
+            f"This {arg('block_size')} means {count:,} k-means blocks, and the limit is "
+            f"{MAX_KMEANS_BLOCKS:,}. Raise {arg('block_size')}, or use "
+            f"{arg('block_shape', 'hexagon')}."
         )
     flat, lay_on = flatten(space.collapsed[0])
     sample = flat.take(thin(len(flat), max(10_000, 10 * count))).sites[0].embedded

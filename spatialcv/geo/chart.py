@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+import pyproj
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import area_on_globe
+from spatialcv.geo.longitudes import area_on_globe, transformed
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
 
@@ -37,15 +38,23 @@ class Chart:
         return cls(float(lon), float(lat), float(mean_radius))
 
     @cached_property
-    def _axes(self) -> Array:
-        """East, north and up at the centre."""
-        lon, lat = self.lon, self.lat
-        return _UNIT_SPHERE.embed(np.array([lon + 90, lon, lon]), np.array([0, lat + 90, lat]))
+    def _near(self) -> pyproj.Proj:
+        return pyproj.Proj(proj="laea", lon_0=self.lon, lat_0=self.lat, R=self.radius)
+
+    @cached_property
+    def _far(self) -> pyproj.Proj:
+        return pyproj.Proj(proj="laea", lon_0=self.lon + 180, lat_0=-self.lat, R=self.radius)
+
+    def _mirrored(self, x: Array) -> Array:
+        """The far disc is drawn as if seen through the globe. This moves x to it, or back."""
+        return _FAR_DISC * self.radius - x
 
     def flatten(self, space: Space) -> Space:
-        east, north, up = self._axes @ _UNIT_SPHERE.embed(space.x, space.y).T
-        stretch = self.radius * np.sqrt(2 / (1 + np.abs(up)))
-        return Space(stretch * east + (up < 0) * _FAR_DISC * self.radius, stretch * north, Plane())
+        x, y = transformed(self._near, space.x, space.y)
+        if (far := x**2 + y**2 > 2 * self.radius**2).any():
+            x[far], y[far] = transformed(self._far, space.x[far], space.y[far])
+            x[far] = self._mirrored(x[far])
+        return Space(x, y, Plane())
 
     def restore(self, areas: Array) -> Array:
         """Areas on the chart, in longitude and latitude."""
@@ -63,13 +72,10 @@ class Chart:
     def _ring(self, outline: shapely.LinearRing, far: bool) -> tuple[Array, Array]:
         spacing = min(outline.length / 24, self.radius / 100)
         for _ in range(6):  # near a pole, short edges sweep through many degrees
-            x, y = shapely.get_coordinates(outline.segmentize(spacing)).T / self.radius
-            x = x - far * _FAR_DISC
-            squared = x**2 + y**2
-            shrink, up = np.sqrt(1 - squared / 4), (1 - squared / 2) * (-1 if far else 1)
-            u, v, w = self._axes.T @ np.array([x * shrink, y * shrink, up])
-            lon = np.degrees(np.arctan2(v, u))
+            x, y = shapely.get_coordinates(outline.segmentize(spacing)).T
+            projection, x = (self._far, self._mirrored(x)) if far else (self._near, x)
+            lon, lat = projection(x, y, inverse=True)
             if np.abs(np.diff(np.unwrap(lon, period=360))).max() < 1:
                 break
             spacing /= 3
-        return lon, np.degrees(np.arcsin(w.clip(-1, 1)))
+        return lon, lat

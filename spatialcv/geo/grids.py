@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import shapely
 
-from spatialcv._common import Array, chunks
+from spatialcv._common import Array, arg, chunks
 from spatialcv.geo.longitudes import cut_at_seam
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
@@ -32,8 +32,8 @@ class Tiling(ABC):
     def colours(self, keys: Array, n: int) -> Array:
         """Colour the blocks with ``n`` colours so that no two with a common edge match."""
         raise ValueError(
-            "assignment='checkerboard' needs square or hexagonal blocks. "
-            "Use block_shape='grid', or assignment='balanced'."
+            f"{arg('assignment', 'checkerboard')} needs square or hexagonal blocks. "
+            f"Use {arg('block_shape', 'grid')}, or {arg('assignment', 'balanced')}."
         )
 
 
@@ -128,7 +128,7 @@ class Hexagons(_Lattice):
 
     def colours(self, keys: Array, n: int) -> Array:
         if n < 3:
-            raise ValueError("A checkerboard of hexagons needs n_splits of at least 3.")
+            raise ValueError(f"A checkerboard of hexagons needs {arg('n_splits')} of at least 3.")
         row, column = np.divmod(keys, self.n_columns)
         return (column - row // 2 + 2 * row) % n
 

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from spatialcv._common import arg
 from spatialcv.geo.diameter import diameter
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.units import METRES_PER
@@ -32,7 +33,7 @@ def resolve_length(name: str, written: Any, locations: Locations) -> Length:
     if not unit and 0 < amount < 1:
         if locations.in_degrees or (locations.metres_per_unit or 0) >= 1000:
             raise ValueError(
-                f"{name}={written!r} is ambiguous with these coordinates. Write "
+                f"{arg(name, written)} is ambiguous with these coordinates. Write "
                 f'"{amount * 100:g}%" for a share of the largest distance between rows, '
                 f'"{amount:g} units" for units of the coordinates, or a distance like "10 km".'
             )
@@ -44,15 +45,16 @@ def resolve_length(name: str, written: Any, locations: Locations) -> Length:
     if unit in METRES_PER:
         if locations.metres_per_ground_unit is None:
             raise ValueError(
-                f"{name}={written!r} is a distance on the ground, but the coordinates have no "
-                "CRS. Pass crs= (such as 'EPSG:4326') or units= (such as 'km'), or give "
+                f"{arg(name, written)} is a distance on the ground, but the coordinates have no "
+                f"CRS. Pass {arg('crs=')} (such as 'EPSG:4326') or {arg('units=')} (such as 'km'), "
+                "or give "
                 f"{name} as a plain number in the units of the coordinates."
             )
         value = amount * METRES_PER[unit] / locations.metres_per_ground_unit
         return Length.ground(value, locations)
     if not unit and locations.in_degrees:
         raise ValueError(
-            f"{name}={written!r} would be in degrees, whose length changes with latitude. "
+            f"{arg(name, written)} would be in degrees, whose length changes with latitude. "
             f'Give a ground distance, such as "{amount:g} km" or "{amount:g} m".'
         )
     if locations.geodesic:
@@ -64,7 +66,7 @@ def resolve_ground_length(name: str, written: Any, locations: Locations) -> Leng
     """The same, for a length that will be compared with ground distances."""
     length = resolve_length(name, written, locations)
     if not length.on_ground:
-        raise ValueError(f'{name}={written!r} must be a distance on the ground, such as "5 km".')
+        raise ValueError(f'{arg(name, written)} must be a distance on the ground, such as "5 km".')
     return length
 
 
@@ -76,7 +78,7 @@ def _parse(name: str, written: Any) -> tuple[float, str]:
         amount, unit = float(match[1]), match[2]
     if not 0 <= amount < math.inf or unit not in {"", "%", "unit", "units", *METRES_PER}:
         raise ValueError(
-            f"{name}={written!r} is not a distance. Write zero or more, as in "
+            f"{arg(name, written)} is not a distance. Write zero or more, as in "
             '"500 m", "2.5 km", "3 mi", "10%", or 10 for units of the coordinates.'
         )
     return amount, unit

@@ -10,8 +10,8 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array, chunks, refuse_rows, thin
-from spatialcv.geo.longitudes import cut_at_seam, densify, mend, wrap
+from spatialcv._common import Array, arg, chunks, refuse_rows, thin
+from spatialcv.geo.longitudes import cut_at_seam, densify, mend, transformed, wrap
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
 from spatialcv.geo.units import METRES_PER, format_length, unit_symbol
@@ -136,12 +136,11 @@ class Locations:
             if self.crs is None:
                 raise ValueError(
                     f"The new locations are in {other.crs.name}, but the samples have no CRS. "
-                    "Give the samples one with crs= or GeoDataFrame.set_crs()."
+                    f"Give the samples one with {arg('crs=')} or GeoDataFrame.set_crs()."
                 )
             if other.shapes is None:
                 move = pyproj.Transformer.from_crs(other.crs, self.crs, always_xy=True)
-                x, y = move.transform(other.x.tolist(), other.y.tolist())
-                other = Locations.from_xy(np.array(x), np.array(y), self.crs)
+                other = Locations.from_xy(*transformed(move.transform, other.x, other.y), self.crs)
             else:
                 moved = other.to_series().to_crs(self.crs).to_numpy()
                 other = Locations.from_geometry(moved, self.crs)
@@ -153,10 +152,12 @@ class Locations:
 
 
 def _plain_shapes(geometry: Array) -> Array:
-    """A copy without measures, which files cannot hold, and empty parts, which crash GEOS."""
+    """A copy without measures and bare rings, which files lack, or empty parts, which crash."""
     shapes = geometry.copy()
     measured = shapely.has_m(shapes)
     shapes[measured] = shapely.force_2d(shapes[measured])
+    for row in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.LINEARRING):
+        shapes[row] = shapely.LineString(shapes[row])
     multiple = np.flatnonzero(shapely.get_type_id(shapes) > shapely.GeometryType.POLYGON)
     parts, owner = shapely.get_parts(shapes[multiple], return_index=True)
     suspect = shapely.is_empty(parts) | (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON)
@@ -180,7 +181,9 @@ def parse_crs(crs: Any) -> pyproj.CRS:
     try:
         parsed = pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError:
-        raise ValueError(f"crs={crs!r} is not a known CRS. Use a code like 'EPSG:4326'.") from None
+        raise ValueError(
+            f"{arg('crs', crs)} is not a known CRS. Use a code like 'EPSG:4326'."
+        ) from None
     if parsed.is_geocentric:
         raise ValueError(f"{parsed.name} is Earth-centred. Convert with to_crs('EPSG:4326').")
     return parsed
@@ -189,8 +192,8 @@ def parse_crs(crs: Any) -> pyproj.CRS:
 def metres_per_unit(crs: pyproj.CRS | None, units: Any) -> float | None:
     if units is not None and str(units).lower() not in METRES_PER:
         raise ValueError(
-            f"units={units!r} is not known. Use 'm', 'km', 'ft' or 'mi', "
-            "or crs='EPSG:4326' for longitude and latitude."
+            f"{arg('units', units)} is not known. Use 'm', 'km', 'ft' or 'mi', "
+            f"or {arg('crs', 'EPSG:4326')} for longitude and latitude."
         )
     stated = None if units is None else METRES_PER[str(units).lower()]
     if crs is None or crs.axis_info[0].unit_name.lower() == "unknown":
@@ -198,8 +201,8 @@ def metres_per_unit(crs: pyproj.CRS | None, units: Any) -> float | None:
     axis = crs.axis_info[0]
     if stated and (crs.is_geographic or abs(stated / axis.unit_conversion_factor - 1) > 1e-5):
         raise ValueError(
-            f"units={units!r} contradicts the CRS {crs.name}, whose unit is the "
-            f"{axis.unit_name}. Leave units out."
+            f"{arg('units', units)} contradicts the CRS {crs.name}, whose unit is the "
+            f"{axis.unit_name}. Leave {arg('units')} out."
         )
     return axis.unit_conversion_factor
 
@@ -239,8 +242,7 @@ def _to_degrees(crs: Any, x: Array, y: Array) -> tuple[Array, Array]:
         if abs(crs.axis_info[0].unit_conversion_factor / np.radians(1) - 1) > 1e-9:
             raise ValueError(f"{crs.name} is not in degrees. Convert with to_crs('EPSG:4326').")
         return x, y
-    # The repeated first point keeps pyproj from taking a single row for a scalar.
-    lon, lat = (a[1:] for a in _transformer(crs).transform(np.r_[x[:1], x], np.r_[y[:1], y]))
+    lon, lat = transformed(_transformer(crs).transform, x, y)
     if not np.isfinite(lon.sum() + lat.sum()):
         bad = np.argmin(np.isfinite(lon + lat))
         raise ValueError(
@@ -255,7 +257,11 @@ def _moved(shapes: Array, move: Any) -> Array:
 
 
 def _is_distorted(crs: pyproj.CRS, x: Array, y: Array) -> bool:
-    """Compare short steps on the map with the ground, at the outermost rows and a sample."""
+    """Compare short steps on the map with the ground, at the outermost rows and a sample.
+
+    PROJ's own scale factors will not do. For Web Mercator and its like they are against a sphere,
+    which is out by up to two thirds of the error that is allowed.
+    """
     probe = np.r_[x.argmin(), x.argmax(), y.argmin(), y.argmax(), thin(len(x), 60)]
     step = np.array([[0], [1], [0]]) / crs.axis_info[0].unit_conversion_factor  # one metre
     lon, lat = _to_degrees(crs, (x[probe] + step).ravel(), (y[probe] + np.roll(step, 1)).ravel())

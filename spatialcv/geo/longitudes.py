@@ -9,6 +9,16 @@ from shapely.affinity import translate
 from spatialcv._common import Array
 
 
+def transformed(
+    move: Callable[..., tuple[Array, Array]], x: Array, y: Array
+) -> tuple[Array, Array]:
+    """Apply one of pyproj's functions, which would take a single point for a scalar."""
+    if len(x) != 1:
+        return move(x, y)
+    x, y = move(x.repeat(2), y.repeat(2))
+    return x[:1], y[:1]
+
+
 def wrap(lon: Array, west: float = -180.0) -> Array:
     """Bring longitudes into the 360 degrees that start at ``west``."""
     if lon.min() >= west and lon.max() <= west + 360:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar, nnls
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, check_choice, joint_codes, refuse_rows, thin
+from spatialcv._common import Array, arg, check_choice, joint_codes, refuse_rows, thin
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
 
@@ -68,7 +68,7 @@ def _numbers(y: Any) -> Array:
     if column.dtype.kind not in "biuf" or len(column) != len(y):
         raise ValueError("A variogram needs y as one column of numbers, or of two classes.")
     values = column.to_numpy(float, na_value=np.nan)
-    refuse_rows(~np.isfinite(values), "y is missing or infinite", "Drop those rows.")
+    refuse_rows(~np.isfinite(values), f"{arg('y')} is missing or infinite", "Drop those rows.")
     return values
 
 

@@ -54,3 +54,12 @@ def feature_table(samples: Samples, features: Any = None) -> Any:
         return X
     table = without_geometry(X)
     return table.loc[:, ~table.columns.isin(samples.aside)]
+
+
+def as_table(features: Any) -> pd.DataFrame:
+    """Features as a frame, or no columns if they are no table."""
+    if isinstance(features, list | np.ndarray) and not isinstance(features[0], dict):
+        features = pd.DataFrame(np.asarray(features).reshape(len(features), -1), copy=False)
+    if isinstance(features, pd.Series) and features.dtype.name != "geometry":
+        features = features.to_frame()
+    return features.infer_objects() if isinstance(features, pd.DataFrame) else pd.DataFrame()

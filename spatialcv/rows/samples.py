@@ -11,10 +11,12 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, joint_codes, refuse_rows
+from spatialcv._common import Array, arg, joint_codes, refuse_rows
 from spatialcv.geo.blocks import compact
 from spatialcv.geo.locations import Locations, parse_crs
-from spatialcv.rows.columns import named_columns, select, source_columns
+from spatialcv.rows.columns import equal_columns, named_columns, select, source_columns
+from spatialcv.rows.frames import as_pandas, is_pandas
+from spatialcv.rows.target import Target
 from spatialcv.rows.times import Times, read_times
 
 MAX_ROWS = 100_000_000
@@ -24,10 +26,10 @@ LATITUDE_NAMES = ("lat", "latitude")
 
 _HOW_TO_PASS = {
     "coordinates": "a GeoDataFrame as X, or coordinates= as an (n, 2) array or two column names",
-    "timestamps": "timestamps= as an array or a column name",
-    "groups": "groups= as an array or a column name",
+    "timestamps": "{} as an array or a column name",
+    "groups": "{} as an array or a column name",
     "hierarchy": "hierarchy= as a dict or a frame of levels, coarsest first",
-    "y": "y as an array or a column name",
+    "y": "{} as an array or a column name",
     "X": "X as a table of features",
 }
 
@@ -38,33 +40,46 @@ class Samples:
 
     n: int
     X: Any = None
-    y: Array | None = None
+    target: Target | None = None
     coordinates: Locations | None = None
     timestamps: Times | None = None
     #: Labels as numbers from 0, with shape (n,), or (n, labels) if rows have several.
     groups: Array | None = None
+    #: Each row's label as it was given, if it has just one.
+    group_labels: Any = None
     #: For each level, numbers that also tell apart equal labels under different parents.
     hierarchy: dict[str, Array] | None = None
     #: The columns of X that each of the above was named by.
     columns: dict[str, list[Any]] = field(default_factory=dict)
-    #: The columns of X that have a role, and so are no features unless asked for.
-    aside: tuple[Any, ...] = ()
+    #: For each role, the columns of X that have it, and so are no features unless asked for.
+    roles: dict[str, list[Any]] = field(default_factory=dict)
 
     @classmethod
     def read(
-        cls, X: Any, y: Any = None, *, crs: Any = None, units: Any = None, **given: Any
+        cls,
+        X: Any,
+        y: Any = None,
+        *,
+        crs: Any = None,
+        units: Any = None,
+        pooled: bool = False,
+        **given: Any,
     ) -> "Samples":
-        """Read ``y`` and the ``METADATA`` in ``given``, each as values or as column names."""
+        """Read ``y`` and the ``METADATA`` in ``given``, each as values or as column names.
+
+        Several columns of groups are nested, as clusters are in regions, unless ``pooled``.
+        """
         if unknown := given.keys() - set(METADATA):
             raise TypeError(f"Got an unexpected keyword argument {min(unknown)!r}")
         given = {name: value for name, value in given.items() if value is not None}
+        X = as_pandas(X)
         n = _count_rows(X, given)
         columns = {
             name: names for name, value in given.items() if (names := named_columns(value, X))
         }
         read: dict[str, Any] = {}
         if y is not None:
-            read["y"] = np.asarray(per_row("y", y, X, n)).copy()
+            read["target"] = Target.read(per_row("y", y, X, n))
         if "coordinates" in given:
             located = read_locations(per_row("coordinates", given["coordinates"], X, n), crs, units)
             read["coordinates"] = located
@@ -76,34 +91,54 @@ class Samples:
             ]
             read["timestamps"] = read_times(*series)
         elif "end_times" in given:
-            raise ValueError("end_times needs timestamps=, the time at which each row starts.")
+            raise ValueError(
+                f"{arg('end_times')} needs {arg('timestamps=')}, the time at which each row starts."
+            )
         if "groups" in given:
-            read["groups"] = label_codes("groups", per_row("groups", given["groups"], X, n))
+            labels = per_row("groups", given["groups"], X, n)
+            read["groups"] = _read_groups(labels, pooled)
+            read["group_labels"] = labels if getattr(labels, "ndim", 1) == 1 else None
         if "hierarchy" in given:
             read["hierarchy"] = _read_hierarchy(given["hierarchy"], X, n)
-        roles = {"y": y, **given}.items()
-        aside = tuple(c for role, value in roles for c in source_columns(role, value, X))
-        # A shallow copy keeps the rows as they are now, if the caller later sorts in place.
-        X = X.copy(deep=False) if is_pandas(X) else X
-        return cls(n, X, columns=columns, aside=aside, **read)
+        roles = {role: source_columns(role, value, X) for role, value in {"y": y, **given}.items()}
+        if y is not None and not roles["y"] and isinstance(X, pd.DataFrame):
+            read["target"] = target = _with_twin(read["target"], X)
+            roles["y"] = [] if target.twin is None else [target.twin]
+        return cls(n, X, columns=columns, roles=roles, **read)
+
+    @property
+    def y(self) -> Array | None:
+        return None if self.target is None else self.target.values
+
+    @property
+    def aside(self) -> list[Any]:
+        """The columns that have any role."""
+        return list(dict.fromkeys(name for names in self.roles.values() for name in names))
+
+    def with_roles(self, more: dict[str, list[Any]]) -> "Samples":
+        joined = {role: [*self.roles.get(role, ()), *names] for role, names in more.items()}
+        return replace(self, roles=self.roles | joined)
 
     def take(self, rows: Array, *, keep_X: bool = True) -> "Samples":
         return replace(
             self,
             n=len(rows),
             X=take_rows(self.X, rows) if keep_X and self.X is not None else None,
-            y=None if self.y is None else self.y[rows],
+            target=self.target and self.target.take(rows),
             coordinates=self.coordinates and self.coordinates.take(rows),
             timestamps=self.timestamps and self.timestamps.take(rows),
             groups=None if self.groups is None else _renumber(self.groups[rows]),
+            group_labels=None,
             hierarchy=self.hierarchy and {k: _renumber(v[rows]) for k, v in self.hierarchy.items()},
         )
 
     def completed_by(self, other: "Samples") -> "Samples":
         """These samples, with whatever only ``other`` knows of the same rows."""
-        names = ("y", "coordinates", "timestamps", "groups", "hierarchy")
+        names = ("target", "coordinates", "timestamps", "groups", "hierarchy")
         gaps = {name: getattr(other, name) for name in names if getattr(self, name) is None}
-        return replace(self, aside=self.aside + other.aside, **gaps)
+        if self.groups is None:
+            gaps["group_labels"] = other.group_labels
+        return replace(self, **gaps).with_roles(other.roles)
 
     def need(self, name: str, user: object = "This") -> Any:
         """The field ``name``, or an error that says how to pass it."""
@@ -113,9 +148,15 @@ class Samples:
             routing = (
                 " Inside scikit-learn, pass cv=splitter.make_folds(...) or enable metadata routing."
             )
+            name = "y" if name == "target" else name
+            how = _HOW_TO_PASS[name].format(arg(name if name == "y" else f"{name}="))
             raise ValueError(
-                f"{who} needs {name}. Pass {_HOW_TO_PASS[name]}."
-                + (routing if hasattr(user, "split") and name in METADATA else "")
+                f"{who} needs {arg(name)}. Pass {how}."
+                + (
+                    routing
+                    if hasattr(user, "split") and name in METADATA and arg(name) == name
+                    else ""
+                )
             )
         return value
 
@@ -135,10 +176,6 @@ class Samples:
     @property
     def index(self) -> pd.Index:
         return self.X.index if is_pandas(self.X) else pd.RangeIndex(self.n)
-
-
-def is_pandas(value: Any) -> bool:
-    return isinstance(value, pd.DataFrame | pd.Series)
 
 
 def length(value: Any) -> int:
@@ -162,6 +199,7 @@ def per_row(name: str, value: Any, X: Any, n: int) -> Any:
     if names := named_columns(value, X):
         chosen = select(X, names, name)
         return chosen[value] if np.isscalar(value) else chosen
+    name, by_label, value = arg(name), is_pandas(value), as_pandas(value)
     if not hasattr(value, "__len__") and not getattr(value, "shape", ()):
         raise ValueError(f"{name} must be one value per row or a column name; got {value!r}.")
     if length(value) != n:
@@ -170,13 +208,29 @@ def per_row(name: str, value: Any, X: Any, n: int) -> Any:
             f"cross-validation, let {name} follow it: keep it in X as geometry or named columns, "
             "or enable scikit-learn's metadata routing, or use spatialcv.evaluate."
         )
-    if is_pandas(value) and is_pandas(X) and not value.index.equals(X.index):
+    if by_label and is_pandas(X) and not value.index.equals(X.index):
         if value.index.isin(X.index).all():
             raise ValueError(
                 f"{name} has the index labels of X in another order. Pass {name}.loc[X.index] "
                 f"to match by label, or {name}.to_numpy() to match by position."
             )
     return value
+
+
+def _with_twin(target: Target, X: pd.DataFrame) -> Target:
+    if target.name is not None or not target.is_single:
+        return target
+    return replace(target, twin=next(iter(equal_columns(pd.Series(target.values), X)), None))
+
+
+def _read_groups(value: Any, pooled: bool) -> Array:
+    if pooled or not isinstance(value, pd.DataFrame):
+        return label_codes("groups", value)
+    nested = np.zeros(len(value), dtype=np.intp)
+    for _, labels in value.items():
+        codes = label_codes("groups", labels)
+        nested = _renumber(nested * (codes.max() + 1) + codes)
+    return nested
 
 
 def _count_rows(X: Any, given: dict[str, Any]) -> int:
@@ -195,6 +249,7 @@ def read_locations(
     value: Any, crs: Any = None, units: Any = None, name: str = "coordinates"
 ) -> Locations:
     """Read geometry, a two-column frame or an (n, 2) array."""
+    value = as_pandas(value)
     geometry = geometry_of(value)
     if geometry is None and getattr(getattr(value, "dtype", None), "name", "") == "geometry":
         geometry = geopandas.GeoSeries(value)
@@ -202,8 +257,8 @@ def read_locations(
         if crs is not None and geometry.crs is not None:
             if not parse_crs(crs).equals(geometry.crs, ignore_axis_order=True):
                 raise ValueError(
-                    f"crs={crs!r} contradicts the geometry's CRS, {geometry.crs.name}. "
-                    "Leave crs out, or reproject with to_crs()."
+                    f"{arg('crs', crs)} contradicts the geometry's CRS, {geometry.crs.name}. "
+                    f"Leave {arg('crs')} out, or reproject with to_crs()."
                 )
         return Locations.from_geometry(np.asarray(geometry.array), geometry.crs or crs, units)
     if isinstance(value, pd.DataFrame) and value.shape[1] == 2:
@@ -248,7 +303,7 @@ def label_codes(name: str, value: Any) -> Array:
         unusable = labels == ""
     if unusable.any() or codes.min() < 0:
         bad = np.r_[unusable, True][codes].reshape(len(value), -1).any(axis=1)
-        refuse_rows(bad, f"{name} is missing", "Give those rows a label, or drop them.")
+        refuse_rows(bad, f"{arg(name)} is missing", "Give those rows a label, or drop them.")
     return codes.reshape(shape)
 
 

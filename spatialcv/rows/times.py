@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, check_count, refuse_rows
+from spatialcv._common import Array, arg, check_count, refuse_rows
 
 _PLAIN_YEARS = (1500, 2500)
 _UTC_OFFSET = r"(:\d\d(?:\.\d+)?(?:\s*[AP]M)?)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
@@ -71,13 +71,16 @@ def read_times(starts: pd.Series, ends: pd.Series | None = None) -> Times:
         end.wall is end.ticks,
     ):
         raise ValueError(
-            "timestamps and end_times must be of one kind: both numbers, both dates with a "
+            f"timestamps and {arg('end_times')} must be of one kind: both numbers, both dates with "
+            "a "
             "time zone, or both dates without."
         )
     ticks = end.ticks
     if start.unit != end.unit:
         ticks = ticks.view(f"M8[{end.unit}]").astype(f"M8[{start.unit}]").view(np.int64)
-    refuse_rows(ticks < start.ticks, "end_times is before timestamps", "Correct those rows.")
+    refuse_rows(
+        ticks < start.ticks, f"{arg('end_times')} is before timestamps", "Correct those rows."
+    )
     return replace(start, ends=ticks)
 
 
@@ -198,7 +201,7 @@ def read_size(name: str, written: Any, least: int = 0) -> int | pd.Timedelta:
             duration = pd.Timedelta(f"{match[1]}{unit}")
     if duration is pd.NaT or duration < pd.Timedelta(least, "ns"):
         raise ValueError(
-            f"{name}={written!r} is not a positive duration. Write '2W', '7D', '36h', '30min' "
+            f"{arg(name, written)} is not a positive duration. Write '2W', '7D', '36h', '30min' "
             "or a timedelta, or an integer to count rows. Months and years vary in length: "
             "give them in days."
         )

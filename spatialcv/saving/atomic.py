@@ -46,6 +46,8 @@ def replacing(
     except (RefusedError, PermissionError, FileNotFoundError):
         raise
     except (OSError, sqlite3.OperationalError, DataSourceError, DataLayerError) as error:
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR:
+            raise  # a fault in a statement, and none of the disk
         # Drivers report a full disk in many ways, and some only by what then goes wrong.
         free = shutil.disk_usage(target.parent).free / 1e6
         raise OSError(

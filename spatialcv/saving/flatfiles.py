@@ -18,7 +18,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
         table[name] = table[name].astype(object).str.replace(_FORMULA, "'", regex=True)
     table.columns = table.columns.astype(object).str.replace(_FORMULA, "'", regex=True)
     with replacing(path) as draft:
-        table.to_csv(draft, index=False)
+        table.to_csv(draft, index=False, lineterminator="\r\n")  # so that either mark is quoted
 
 
 def write_parquet(path: Path, table: pd.DataFrame, record: str) -> None:
@@ -40,4 +40,4 @@ def read_parquet(path: Path) -> Stored:
         record = b"".join(metadata[key] for key in keys).decode() or None
         if record is None or "row" not in names:
             return Stored(record, None)
-        return Stored(record, file.read(["row", *users_columns(names)]).to_pandas().iloc[:, 1:])
+        return Stored(record, file.read([name for name in names if name != "geometry"]).to_pandas())

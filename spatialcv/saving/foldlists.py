@@ -61,11 +61,15 @@ def _from_text(column: pd.Series) -> tuple[Array, Array, Array]:
     return row, ranges[entry, 0], ranges[entry, 1]
 
 
-def in_row_order(table: pd.DataFrame) -> pd.DataFrame:
-    """An exported table of rows as it was written, however it has been sorted since."""
-    for name in ("row", "tested_in", "excluded_in"):
+def _need_columns(table: pd.DataFrame, *names: str) -> None:
+    for name in names:
         if name not in table:
             raise DamageError(f"it lacks the column {name}")
+
+
+def in_row_order(table: pd.DataFrame) -> pd.DataFrame:
+    """An exported table of rows as it was written, however it has been sorted since."""
+    _need_columns(table, "row")
     row = pd.to_numeric(table["row"], errors="coerce").to_numpy(float, na_value=np.nan)
     order = row.argsort(kind="stable")
     if not np.array_equal(row[order], np.arange(len(table))):
@@ -75,6 +79,7 @@ def in_row_order(table: pd.DataFrame) -> pd.DataFrame:
 
 def folds_of_table(table: pd.DataFrame) -> Folds:
     """The folds that a table in row order shows, if all its columns agree about them."""
+    _need_columns(table, "tested_in", "excluded_in")
     entries = [_from_text(table[name]) for name in ("tested_in", "excluded_in")]
     n_folds = int(entries[0][2].max(initial=-1)) + 1
     for name, found in (("n_rows", len(table)), ("n_folds", n_folds)):

@@ -14,7 +14,7 @@ import shapely
 from spatialcv._common import Array
 from spatialcv.geo.longitudes import mend
 from spatialcv.saving.atomic import replacing
-from spatialcv.saving.layers import Stored, users_columns
+from spatialcv.saving.layers import Stored
 from spatialcv.saving.record import RECORD_NAME
 from spatialcv.sources.paths import gdal_path
 
@@ -46,13 +46,22 @@ def _in_degrees(name: str, table: pd.DataFrame) -> geopandas.GeoDataFrame:
     shapes = table.geometry.to_numpy()
     moved = _moved(shapes, crs, bend=name == "blocks")
     # On a world map, a block at the rim has corners that are nowhere on Earth.
-    if (beyond := ~np.isfinite(shapely.bounds(moved)).all(axis=1)).any():
-        moved[beyond] = _moved(shapely.intersection(shapes[beyond], _world(crs)), crs, bend=True)
+    if (lost := _is_lost(moved)).any():
+        moved[lost] = _moved(shapely.intersection(shapes[lost], _world(crs)), crs, bend=True)
+    if _is_lost(moved).any():
+        raise ValueError(
+            f"Some blocks lie in the gaps of {crs.name}, which have no longitude. Give the block "
+            "size as a distance on the ground, or write a .gpkg file."
+        )
     # Nullable, so that a column which the other layer lacks does not turn into floats.
     nullable = {"i": "Int64", "b": "boolean"}
     kinds = {c: nullable[t.kind] for c, t in table.dtypes.items() if t.kind in nullable}
     table = table.astype(kinds).assign(layer=name)
     return table.set_geometry(geopandas.GeoSeries(mend(moved), table.index, crs=4326))
+
+
+def _is_lost(shapes: Array) -> Array:
+    return ~np.isfinite(shapely.bounds(shapes)).all(axis=1)
 
 
 def _moved(shapes: Array, crs: pyproj.CRS, bend: bool) -> Array:
@@ -78,4 +87,4 @@ def read_geojson(path: Path) -> Stored:
         return Stored(None, None)
     cells = (feature["properties"] for feature in collection["features"])
     rows = pd.DataFrame([row for row in cells if row.get("layer") == "rows"])
-    return Stored(collection[RECORD_NAME], rows[users_columns(rows.columns)] if len(rows) else None)
+    return Stored(collection[RECORD_NAME], rows if len(rows) else None)

@@ -15,9 +15,11 @@ import pyproj
 from spatialcv._common import chunks
 from spatialcv.saving import ownership, styles
 from spatialcv.saving.atomic import replacing
-from spatialcv.saving.layers import Stored, free_name, users_columns
+from spatialcv.saving.layers import Stored, free_name
 from spatialcv.saving.record import PART_LENGTH, RECORD_NAME
 from spatialcv.sources.paths import gdal_path
+
+_CHANGE_COUNTERS = (24, 92)  # where they are in the header
 
 
 def write_geopackage(
@@ -33,9 +35,7 @@ def write_geopackage(
             for name, table in layers.items():
                 _check_whole(database, name, table)
                 ownership.mark_as_ours(database, name)
-            _add_table(database, RECORD_NAME, {"layers": "TEXT", "record": "TEXT"})
-            parts = [(",".join(layers), record[part]) for part in chunks(len(record), PART_LENGTH)]
-            database.executemany(f"INSERT INTO {RECORD_NAME} (layers, record) VALUES (?, ?)", parts)
+            _add_record(database, [*layers], record)
             for name, table in layers.items():
                 if (
                     isinstance(table, geopandas.GeoDataFrame)
@@ -43,6 +43,20 @@ def write_geopackage(
                 ):
                     _add_table(database, "layer_styles", styles.STYLE_COLUMNS)
                     styles.add_style(database, name, table, n_folds, ownership.WRITTEN_AT)
+        # SQLite counts the changes to a file, and GDAL makes more or fewer as the clock ticks.
+        with draft.open("rb+") as file:
+            for offset in _CHANGE_COUNTERS:
+                file.seek(offset)
+                file.write((1).to_bytes(4))
+
+
+def _add_record(database: sqlite3.Connection, layers: list[str], record: str) -> None:
+    _add_table(database, RECORD_NAME, dict.fromkeys(("layers", "definitions", "record"), "TEXT"))
+    written = ",".join(layers), "\n".join(ownership.definition(database, n) for n in layers)
+    database.executemany(
+        f"INSERT INTO {RECORD_NAME} (layers, definitions, record) VALUES (?, ?, ?)",
+        [(*written, record[part]) for part in chunks(len(record), PART_LENGTH)],
+    )
 
 
 def _add_table(database: sqlite3.Connection, name: str, columns: dict[str, str]) -> None:
@@ -84,7 +98,7 @@ def _write_layer(path: Path, name: str, table: pd.DataFrame) -> None:
             name,
             dataset_options={"VERSION": "1.2"},  # which older QGIS and GDAL open without complaint
             layer_options=options,
-            use_arrow=find_spec("pyarrow") is not None,
+            use_arrow=_has_arrow(),
         )
 
 
@@ -113,20 +127,15 @@ def read_geopackage(path: Path) -> Stored:
             return Stored(None, None)
         parts = database.execute(f"SELECT record FROM {RECORD_NAME} ORDER BY rowid")
         record = "".join(str(part) for (part,) in parts)
-        if "rows" not in ownership.tables_of(database):
+        if not database.execute("SELECT 1 FROM gpkg_contents WHERE table_name = 'rows'").fetchone():
             return Stored(record, None)
-        attributes = (
-            "SELECT name FROM pragma_table_info('rows') WHERE NOT pk AND name NOT IN "
-            "(SELECT column_name FROM gpkg_geometry_columns WHERE table_name = 'rows')"
-        )
-        names = [name for (name,) in database.execute(attributes)]
-        quoted = [name.replace('"', '""') for name in users_columns(names)]
-        if not quoted:
-            (count,) = database.execute('SELECT count(*) FROM "rows"').fetchone()
-            return Stored(record, pd.DataFrame(index=range(count)))
-        columns = ", ".join(f'"{name}"' for name in quoted)
-        cells = database.execute(f'SELECT {columns} FROM "rows" ORDER BY rowid').fetchall()
-        return Stored(record, pd.DataFrame(cells))
+    with gdal_path(path) as plain:
+        rows = pyogrio.read_dataframe(plain, "rows", read_geometry=False, use_arrow=_has_arrow())
+    return Stored(record, rows)
+
+
+def _has_arrow() -> bool:
+    return find_spec("pyarrow") is not None
 
 
 def holds_record(path: Path) -> bool:

@@ -28,7 +28,7 @@ _OUR_COLUMNS = re.compile(
 
 
 class Stored(NamedTuple):
-    """What a file holds: its record, and the user's columns of its table of rows, if any."""
+    """What a file holds: its record, and its table of rows without their geometry, if any."""
 
     record: Any
     rows: pd.DataFrame | None
@@ -70,11 +70,12 @@ def row_layer(folds: Folds, extra: pd.DataFrame | None, geometry: bool = True) -
         own = str(name) if users_columns([name]) else f"{name}_input"
         table[free_name(own, table.columns, "_input")] = _storable(values).array
     locations = folds.samples.located().coordinates if geometry else None
-    return (
-        table
-        if locations is None
-        else geopandas.GeoDataFrame(table, geometry=locations.to_series())
-    )
+    if locations is None:
+        return table
+    shapes = locations.to_series()
+    if locations.shapes is not None and not shapes.has_z.all():  # a layer has heights or has none
+        shapes = shapes.force_2d()
+    return geopandas.GeoDataFrame(table, geometry=shapes)
 
 
 def _refuse_overlap(folds: Folds) -> None:
@@ -90,7 +91,7 @@ def _storable(values: pd.Series) -> pd.Series:
     """Durations and periods as ISO text, and other Python objects as their text."""
     if isinstance(values.dtype, pd.CategoricalDtype | pd.SparseDtype) or values.dtype == "float16":
         values = values.astype(object).infer_objects()
-    if values.dtype.kind == "u" and values.max() >= 2**63:
+    if values.dtype.kind == "c" or (values.dtype.kind == "u" and values.max() >= 2**63):
         values = values.astype(object)
     if values.dtype.kind == "m":
         return values.map(pd.Timedelta.isoformat, na_action="ignore").astype("string")

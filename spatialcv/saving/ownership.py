@@ -26,12 +26,18 @@ def mark_as_ours(database: sqlite3.Connection, name: str) -> None:
     for edit in ("INSERT", "UPDATE", "DELETE"):
         now = stamp.format("strftime('%Y-%m-%dT%H:%M:%fZ', 'now')")
         trigger = f"{RECORD_NAME}_{name}_{edit.lower()}"
+        database.execute(f"DROP TRIGGER IF EXISTS {trigger}")  # it follows a layer that is renamed
         database.execute(f'CREATE TRIGGER {trigger} AFTER {edit} ON "{name}" BEGIN {now}; END')
 
 
 def tables_of(database: sqlite3.Connection) -> set[str]:
     names = database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")
     return {name for (name,) in names}
+
+
+def definition(database: sqlite3.Connection, table: str) -> str:
+    found = database.execute("SELECT sql FROM sqlite_master WHERE name = ?", [table]).fetchone()
+    return found[0] if found else ""
 
 
 def columns_of(database: sqlite3.Connection, table: str) -> list[str]:
@@ -74,6 +80,16 @@ def _earlier_export(database: sqlite3.Connection) -> tuple[set[str], set[str]]:
     names = database.execute(f"SELECT layers FROM {RECORD_NAME} LIMIT 1").fetchone() or [""]
     listed = set(str(names[0]).split(",")) & set(_LAYERS) & set(changed)
     untouched = {name for name in listed if changed[name] <= changed[RECORD_NAME]}
+    # Neither a change of columns nor a note on a layer moves its time.
+    if "definitions" in columns:
+        (written,) = database.execute(
+            f"SELECT group_concat(definitions) FROM {RECORD_NAME}"
+        ).fetchone()
+        untouched = {name for name in untouched if definition(database, name) in (written or "")}
+    notes = "SELECT table_name FROM gpkg_contents WHERE description != ''"
+    if "gpkg_metadata_reference" in tables_of(database):
+        notes += " UNION SELECT table_name FROM gpkg_metadata_reference"
+    untouched -= {name for (name,) in database.execute(notes)}
     return listed, untouched | {RECORD_NAME}
 
 

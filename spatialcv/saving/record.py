@@ -165,8 +165,8 @@ def _read_rows(fields: Fields, nowhere: Locations | None) -> Samples:
         known["hierarchy"] = {name: levels.positions(name, n, n) for name in levels.members}
     sources = fields.part("read_from")
     columns = {role: _plain_names(sources.value(role, list)) for role in sources.members}
-    aside = tuple(_plain_names(fields.value("not_features", list)))
-    return Samples(n, columns=columns, aside=aside, **known)
+    roles = {"saved": _plain_names(fields.value("not_features", list))}
+    return Samples(n, columns=columns, roles=roles, **known)
 
 
 def _read_times(fields: Fields) -> Times:

@@ -2,12 +2,16 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from spatialcv._progress import shows_progress
 from spatialcv.folds import fingerprint
 from spatialcv.folds.result import Folds
 from spatialcv.saving import version1
@@ -16,7 +20,7 @@ from spatialcv.saving.flatfiles import read_parquet
 from spatialcv.saving.foldlists import folds_of_table, in_row_order, role_columns
 from spatialcv.saving.geojson import read_geojson
 from spatialcv.saving.geopackage import read_geopackage
-from spatialcv.saving.layers import users_columns
+from spatialcv.saving.layers import row_layer, users_columns
 from spatialcv.saving.record import read_record
 from spatialcv.sources.reading import existing_file
 from spatialcv.sources.tables import read_delimited
@@ -24,6 +28,7 @@ from spatialcv.sources.tables import read_delimited
 _READERS = {".gpkg": read_geopackage, ".geojson": read_geojson, ".parquet": read_parquet}
 
 
+@shows_progress("Reading folds")
 def read_folds(path: str | os.PathLike[str]) -> Any:
     """Read the folds that ``Folds.to_file`` wrote.
 
@@ -45,12 +50,19 @@ def read_folds(path: str | os.PathLike[str]) -> Any:
         table = read_delimited(file, decimal=".")
         if not shows_folds(table):
             raise _no_folds(file)
-        return read_table_of_rows(table, file.name, counted=True)[0]
+        return read_table_of_rows(table, file.name)[0]
     if suffix not in _READERS:
         raise ValueError(f"Folds reopen from .gpkg, .geojson, .parquet and .csv, not {file.name}.")
     try:
         record, rows = _READERS[suffix](file)
-    except (ValueError, LookupError, TypeError, AttributeError, sqlite3.DatabaseError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RuntimeError,
+        sqlite3.DatabaseError,
+    ) as error:
         raise ValueError(
             f"{file.name} is damaged, or is no {suffix} file. Check that it is whole and rightly "
             "named, or export the folds again."
@@ -61,7 +73,23 @@ def read_folds(path: str | os.PathLike[str]) -> Any:
         raise _no_folds(file)
     if not isinstance(content, Folds):
         return content
+    if rows is not None:
+        with _naming_damage(file.name):
+            rows = in_row_order(rows)
+            _check_shown(content, rows)
+        rows = rows[users_columns(rows.columns)]
     return replace(content, digests=fingerprint.digest_known(content.samples, rows))
+
+
+def _check_shown(folds: Folds, rows: pd.DataFrame) -> None:
+    """Other programs read the table, so it must give the folds that the record gives."""
+    if "tested_in" in rows:
+        for name, expected in row_layer(folds, None, geometry=False).items():
+            blank = "" if expected.dtype.kind == "O" else -1
+            if name in rows and not np.array_equal(
+                *(c.to_numpy(object, na_value=blank) for c in (rows[name], expected))
+            ):
+                raise DamageError(f"its column {name} no longer shows the folds that were saved")
 
 
 def shows_folds(table: pd.DataFrame) -> bool:
@@ -70,25 +98,26 @@ def shows_folds(table: pd.DataFrame) -> bool:
     return "tested_in" in table or ("row" in table and bool(role_columns(table)))
 
 
-def read_table_of_rows(
-    table: pd.DataFrame, source: str, counted: bool = False
-) -> tuple[Folds, pd.DataFrame]:
-    """The folds that an export's visible rows show, and those rows with the user's columns alone.
-
-    A ``counted`` table must state its size, as nothing else would show that its end is lost.
-    """
+def read_table_of_rows(table: pd.DataFrame, source: str) -> tuple[Folds, pd.DataFrame]:
+    """The folds that an export's visible rows show, and those rows with the user's columns."""
     theirs = [*users_columns(table.columns), *table.columns.intersection(["geometry"])]
     table = table.rename(columns=lambda name: name if name in theirs else str(name).lower())
     if "layer" in table:  # GeoJSON, where the blocks stand among the rows and have other columns
         table = table[table["layer"] == "rows"].drop(columns="n_rows", errors="ignore")
-    try:
-        table = in_row_order(version1.upgraded_table(table))
-        if counted and not {"n_rows", "n_folds"} <= set(table.columns):
-            raise DamageError("it lacks the columns n_rows and n_folds")
+    with _naming_damage(source):
+        table = version1.upgraded_table(table)
+        table = in_row_order(table)
         folds = folds_of_table(table)
+    digests = fingerprint.digest_known(folds.samples, table[theirs])
+    return replace(folds, digests=digests), table[theirs]
+
+
+@contextmanager
+def _naming_damage(source: str) -> Iterator[None]:
+    try:
+        yield
     except DamageError as error:
         raise ValueError(f"{source} is damaged: {error}. Export the folds again.") from None
-    return replace(folds, digests=fingerprint.digest_columns(table[theirs])), table[theirs]
 
 
 def _no_folds(file: Path) -> ValueError:

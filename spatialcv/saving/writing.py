@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from spatialcv.folds.result import Folds
+from spatialcv.folds.tables import block_table
 from spatialcv.saving import layers
 from spatialcv.saving.designs import with_exclusions_recorded
 from spatialcv.saving.flatfiles import write_csv, write_parquet
@@ -28,6 +29,8 @@ def write_tables(folds: Folds, path: Path, extra: pd.DataFrame | None, rows: boo
     if suffix == ".gpkg":
         write_geopackage(path.resolve(), tables, record, len(folds))
     elif suffix == ".geojson":
+        if "blocks" in tables:
+            tables["blocks"] = block_table(folds.plan, folds.samples, as_laid=True)
         write_geojson(path, tables, record)
     else:
         write_parquet(path, [*tables.values()][-1], record)

@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from scipy.stats import qmc
 
-from spatialcv._common import Array, import_extra, thin
+from spatialcv._common import Array, arg, import_extra, thin
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
 from spatialcv.sources.reading import read_samples
@@ -31,7 +31,9 @@ def prediction_points(area: Any, samples: Locations) -> Locations:
     if isinstance(area, shapely.Geometry):
         area = geopandas.GeoSeries([area])
     if area is None or not len(area):
-        raise ValueError("prediction_area is empty. Pass points, polygons or a raster file.")
+        raise ValueError(
+            f"{arg('prediction_area')} is empty. Pass points, polygons or a raster file."
+        )
     own_crs = getattr(area, "crs", None)
     located = read_locations(area, None if own_crs else samples.crs, name="prediction_area")
     if located.shapes is not None:
@@ -48,7 +50,7 @@ def _sample_shapes(area: Locations) -> Locations:
     if not shapely.area(shapes).any():
         if shapely.length(shapes).any():
             raise ValueError(
-                "prediction_area holds lines. Buffer them into polygons, or pass points."
+                f"{arg('prediction_area')} holds lines. Buffer them into polygons, or pass points."
             )
         return Locations.from_geometry(shapely.get_parts(shapes), area.crs)
     whole = shapely.union_all(shapely.make_valid(shapes))
@@ -77,7 +79,9 @@ def _fill(area: shapely.Geometry) -> Array:
             if not (count := count - len(points[-1])):
                 break
         else:
-            raise ValueError("prediction_area is too thin to sample. Pass points along it instead.")
+            raise ValueError(
+                f"{arg('prediction_area')} is too thin to sample. Pass points along it instead."
+            )
     return np.concatenate(points)
 
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pandas as pd
 
+from spatialcv._common import arg
 from spatialcv.rows.times import MONTH_YEAR
 
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None")
@@ -51,7 +52,8 @@ def convert_numbers(
             if len(marked):
                 raise ValueError(
                     f"In {source}, {marked.iloc[0]!r} (column {name!r}, line {marked.index[0]}) "
-                    "could have a decimal mark or a thousands mark. Give decimal as '.' or ','."
+                    f"could have a decimal mark or a thousands mark. Give {arg('decimal')} as '.' "
+                    "or ','."
                 )
         columns[name] = _parse(text, mark or ".", whole, len(text) == len(table))
     return pd.DataFrame(columns, index=table.index)

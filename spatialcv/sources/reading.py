@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +14,8 @@ import pyogrio
 import pyproj
 import shapely
 
-from spatialcv._common import import_extra, listing
+from spatialcv._common import arg, import_extra, listing
+from spatialcv._progress import shows_progress
 from spatialcv.geo.locations import metres_per_unit, parse_crs
 from spatialcv.rows.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
 from spatialcv.sources.numbers import looks_numeric
@@ -85,12 +85,13 @@ def explaining(file: Path) -> Iterator[None]:
     try:
         yield
     except (pyogrio.errors.DataSourceError, zipfile.BadZipFile, json.JSONDecodeError) as error:
-        cause = re.split(r";|\. |\.$", str(error))[0].replace(str(file), file.name)
         raise ValueError(
-            f"Cannot read {file.name}: {cause}. Check that it is whole and rightly named."
-        ) from None
+            f"Cannot read {file.name} as a {file.suffix} file. Check that it is whole and rightly "
+            "named."
+        ) from error
 
 
+@shows_progress("Reading")
 def read_table(file: Path, **options: Any) -> pd.DataFrame:
     suffix = file.suffix.lower()
     readers: dict[tuple[str, ...], tuple[Any, ...]] = {
@@ -196,8 +197,9 @@ def locate(
     if crs is None and units is None:
         if names[0] not in LONGITUDE_NAMES:
             raise UnknownUnitsError(
-                f"Nothing says what {listing(columns)} in {source} mean. Give crs (such as "
-                "EPSG:4326 for longitude and latitude) or units (such as m)."
+                f"Nothing says what {listing(columns)} in {source} mean. Give {arg('crs')} (such "
+                "as "
+                f"EPSG:4326 for longitude and latitude) or {arg('units')} (such as m)."
             )
         crs = 4326
     geometry = _geometry(table[columns], source)

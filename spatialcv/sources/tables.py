@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from spatialcv._common import check_choice, listing
+from spatialcv._common import arg, check_choice, listing
 from spatialcv.sources.numbers import convert_numbers, looks_numeric
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -28,7 +28,7 @@ def read_delimited(
     except (UnicodeError, LookupError):
         raise ValueError(
             f"{path.name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
-            "encoding, such as encoding='cp1252' or 'utf-16'."
+            f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
         ) from None
     head = [
         line[:50_000]
@@ -38,7 +38,7 @@ def read_delimited(
         _SEPARATORS, key=lambda s: _regularity(head, s)
     )
     if len(sep) != 1:
-        raise ValueError(f"sep must be one character, or 'tab'; got {sep!r}.")
+        raise ValueError(f"{arg('sep')} must be one character, or 'tab'; got {sep!r}.")
     width = max(map(len, csv.reader(head, delimiter=sep, skipinitialspace=True)), default=0)
     try:
         cells = pd.read_csv(
@@ -52,9 +52,8 @@ def read_delimited(
             skipinitialspace=True,
         )
     except pd.errors.ParserError as error:
-        cause = str(error).split("error: ")[-1].strip()
         raise ValueError(
-            f"{path.name} is not a regular table: {cause}. Check its quotes and sep."
+            f"{path.name} is not a regular table. Check its quotes and {arg('sep')}. {error}"
         ) from None
     return _tidy(cells, path.name, decimal, skip_rows, default_decimal="." if sep == "," else None)
 
@@ -85,7 +84,9 @@ def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
     matches = [name for name in names if wanted is None or name.lower() == wanted.lower()]
     if len(matches) != 1:
         problem = "several layers" if wanted is None else f"no layer {wanted!r}"
-        raise ValueError(f"{path.name} has {problem}. Give layer as one of {listing(names, 40)}.")
+        raise ValueError(
+            f"{path.name} has {problem}. Give {arg('layer')} as one of {listing(names, 40)}."
+        )
     return matches[0]
 
 
@@ -120,7 +121,8 @@ def _tidy(
         raise ValueError(
             f"Line {stray.idxmax()} of {name} has more cells than the header on line "
             f"{header.name}. "
-            "Quote values that hold the separator, name every column, or give sep or skip_rows."
+            f"Quote values that hold the separator, name every column, or give {arg('sep')} or "
+            f"{arg('skip_rows')}."
         )
     names = pd.Series([title or f"column_{place + 1}" for place, title in header.items()])
     again = names.groupby(names).cumcount()

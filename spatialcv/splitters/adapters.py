@@ -8,24 +8,32 @@ import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from spatialcv.folds.result import Folds
+from spatialcv.rows.columns import source_columns
+from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter, gather
 
 
 def read_for(cv: Any, X: Any, y: Any = None, **given: Any) -> Samples:
     """Everything known about the rows: from the call, from ``cv``, and from X's geometry."""
+    if isinstance(cv, Splitter):
+        return cv.read(X, y, given, geometry=True)
     if not isinstance(cv, Folds):
-        return gather(X, y, cv.held() if isinstance(cv, Splitter) else {}, given, geometry=True)
+        return gather(X, y, {}, given, geometry=True)
     known = cv.samples
     # Other groups than the folds were made with are a fair question for an audit.
     cv.check_rows(X, **{name: given.get(name) for name in ("coordinates", "timestamps")})
+    table = as_pandas(X)
+    named = {r: source_columns(r, given.get(r), table) for r in ("coordinates", "timestamps")}
     if known.coordinates is not None:
         given = given | {"coordinates": None}  # just checked, and these know their CRS
     if known.timestamps is not None:
-        named = known.columns.get("timestamps", [None])[0]
-        times = named if given.get("timestamps") is None else given["timestamps"]
+        column = known.columns.get("timestamps", [None])[0]
+        times = column if given.get("timestamps") is None else given["timestamps"]
         given = given | {"timestamps": None if given.get("end_times") is None else times}
-    return gather(X, y, {}, given, geometry=known.coordinates is None).completed_by(known)
+    pooled = {"pooled": known.groups is not None and known.groups.ndim > 1}
+    samples = gather(table, y, pooled, given, geometry=known.coordinates is None)
+    return samples.completed_by(known).with_roles(named)
 
 
 def as_folds(cv: Any, samples: Samples) -> Folds:
@@ -43,10 +51,10 @@ def as_folds(cv: Any, samples: Samples) -> Folds:
     if not hasattr(cv, "split"):
         return Folds.from_splits(cv, bare)
     X = np.zeros((samples.n, 1)) if samples.X is None else samples.X
-    return Folds.from_splits(cv.split(X, samples.y, **_asked_for(cv, samples)), bare, cv)
+    return Folds.from_splits(cv.split(X, samples.y, **asked_for(cv, samples)), bare, cv)
 
 
-def _asked_for(cv: Any, samples: Samples) -> dict[str, Any]:
+def asked_for(cv: Any, samples: Samples) -> dict[str, Any]:
     """The metadata that another package's splitter takes."""
     takes, metadata = inspect.signature(cv.split).parameters, {}
     # scikit-learn's splitters all take groups, but say through routing whether they use them.

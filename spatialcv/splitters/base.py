@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import functools
 import inspect
 import numbers
 import warnings
@@ -12,28 +13,30 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils.metadata_routing import MetadataRequest
 
-from spatialcv._common import Array, check_count
+from spatialcv._common import Array, arg, check_count
+from spatialcv._progress import shows_progress
 from spatialcv.folds.exclusions import SharedGroups
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.rows.samples import METADATA, Samples, geometry_of
 
 _MOST_REDUCTIONS = 10
+_signature: Any = functools.lru_cache(64)(inspect.signature)  # slow, and asked for often
 
 
 class Splitter(BaseCrossValidator):
-    """A cross-validator. Subclasses are dataclasses with ``uses`` and a ``plan``."""
+    """A cross-validator. A subclass is a dataclass of parameters, with ``needs`` and ``plan``."""
 
-    #: The metadata that this class can use, and asks for under metadata routing.
-    uses: ClassVar[tuple[str, ...]] = ()
     #: Whether the test sets are whole groups. If not, rows that share one are excluded.
     folds_groups: ClassVar[bool] = False
+    #: Whether several columns of groups hold labels of one pool, and not nested levels.
+    pools_groups: ClassVar[bool] = False
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        # scikit-learn reads the default routing from this class attribute.
-        cls.__metadata_request__split = {name: name in cls.uses for name in METADATA}
-        super().__init_subclass__(**kwargs)
+    def needs(self) -> set[str]:
+        """What it reads, of "X", "y" and the metadata. Reading, routing and checks follow this."""
+        return set()
 
     @abstractmethod
     def plan(self, samples: Samples) -> Plan:
@@ -65,9 +68,9 @@ class Splitter(BaseCrossValidator):
         values = (groups, coordinates, timestamps, end_times, hierarchy)
         given = dict(zip(METADATA, values, strict=True))
         for name in METADATA:
-            if name not in self.inputs() and given.pop(name) is not None:
+            if name not in self.needs() and given.pop(name) is not None:
                 warnings.warn(f"{name} is ignored by {type(self).__name__}.", stacklevel=2)
-        return self.folds_for(self.read(X, y if "y" in self.inputs() else None, given))
+        return self.folds_for(self.read(X, y if "y" in self.needs() else None, given))
 
     def split(
         self,
@@ -101,54 +104,83 @@ class Splitter(BaseCrossValidator):
             raise TypeError(f"get_n_splits() got an unexpected keyword argument {min(unknown)!r}")
         count = self.fixed_count()
         if count is None and all(
-            v is None for v in (X, groups, *metadata.values(), *self.held().values())
+            v is None for v in (X, groups, *metadata.values(), *self.own_metadata().values())
         ):
             raise ValueError(f"The folds of {type(self).__name__} depend on the rows. Pass X.")
         return count or len(self.make_folds(X, y, groups, **metadata))
 
     def fixed_count(self) -> int | None:
         """The number of folds, if it does not depend on the rows."""
-        if not hasattr(self, "n_splits"):
-            return None
-        return self.n_splits * getattr(self, "n_repeats", 1)
+        counts = self.parameters()
+        return counts["n_splits"] * counts.get("n_repeats", 1) if "n_splits" in counts else None
 
-    def inputs(self) -> set[str]:
-        """What this instance reads: its metadata, and "X" or "y" if it looks at their values."""
-        return set(self.uses)
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Ask scikit-learn for the metadata in ``needs``, unless told otherwise."""
+        request = copy.deepcopy(super().get_metadata_routing())
+        for name in METADATA:
+            if request.split.requests.get(name) is None:
+                request.split.add_request(param=name, alias=name in self.needs())
+        return request
 
-    def held(self) -> dict[str, Any]:
+    def parts(self) -> tuple["Splitter", ...]:
+        """The splitters that do its work: itself, or one for each axis."""
+        return (self,)
+
+    def parameters(self) -> dict[str, Any]:
+        """The arguments of the constructor."""
+        return {name: getattr(self, name) for name in _signature(type(self)).parameters}
+
+    def parameter(self, name: str) -> Any:
+        """An argument of this splitter or of one of its parts, or None."""
+        values = (part.parameters().get(name) for part in self.parts())
+        return next((value for value in values if value is not None), None)
+
+    def own_metadata(self) -> dict[str, Any]:
         """The metadata, CRS and units that were given to the constructor."""
-        values = {name: getattr(self, name, None) for name in (*METADATA, "crs", "units")}
+        values = {name: self.parameter(name) for name in (*METADATA, "crs", "units")}
         return {name: value for name, value in values.items() if value is not None}
 
-    def read(self, X: Any, y: Any, given: dict[str, Any]) -> Samples:
-        return gather(X, y, self.held(), given, geometry="coordinates" in self.inputs())
+    def read(self, X: Any, y: Any, given: dict[str, Any], geometry: bool = False) -> Samples:
+        """Read the rows. With ``geometry``, X's counts even if this has no use for it."""
+        pooled = any(part.pools_groups for part in self.parts())
+        geometry = geometry or "coordinates" in self.needs()
+        return gather(X, y, self.own_metadata() | {"pooled": pooled}, given, geometry)
 
     def full_plan(self, samples: Samples) -> Plan:
         """``plan``, with the rule that every splitter keeps: no group is on both sides."""
         self.check_parameters()
         plan = self.plan(samples)
-        if samples.groups is not None and "groups" in self.uses and not self.folds_groups:
+        if samples.groups is not None and "groups" in self.needs() and not self.folds_groups:
             return replace(plan, exclusions=(*plan.exclusions, SharedGroups()))
         return plan
 
+    @shows_progress("Making folds")
     def folds_for(self, samples: Samples) -> Folds:
         """Split samples that have been read already. What it has no use for is left alone."""
-        unused: dict[str, Any] = dict.fromkeys({"y", *METADATA} - self.inputs() - {"end_times"})
-        samples = replace(samples, **unused)
+        needs = self.needs()
+        unused: dict[str, Any] = dict.fromkeys({*METADATA} - needs - {"end_times"})
+        samples = replace(samples, target=samples.target if "y" in needs else None, **unused)
         plan = self.full_plan(samples)
+        # Folds keep the roles that this splitter gives, and none that came with one evaluation.
+        own = (needs | self.own_metadata().keys()) - {"y"}
+        samples = replace(
+            samples,
+            roles={role: names for role, names in samples.roles.items() if role in own},
+            columns={r: names for r, names in samples.columns.items() if r in own | {"geometry"}},
+        )
         return Folds(
             samples, plan, type(self).__name__, self.settings(samples.n), self.changed()
         ).checked()
 
     def check_parameters(self) -> None:
-        n_splits = getattr(self, "n_splits", 2)
+        n_splits = self.parameters().get("n_splits", 2)
         if n_splits == 1:
             raise ValueError(
-                "n_splits must be at least 2. For a single holdout, use spatial_train_test_split."
+                f"{arg('n_splits')} must be at least 2. For a single holdout, use "
+                "spatial_train_test_split."
             )
         check_count("n_splits", n_splits, 2)
-        check_count("n_repeats", getattr(self, "n_repeats", 1), 1)
+        check_count("n_repeats", self.parameters().get("n_repeats", 1), 1)
 
     def for_tuning(self) -> "Splitter":
         """The same design, fit to split one of its own training sets."""
@@ -156,7 +188,7 @@ class Splitter(BaseCrossValidator):
 
     def with_fewer_folds(self) -> list["Splitter"]:
         """This design, and then the same with ever fewer folds."""
-        counts = range(getattr(self, "n_splits", 2) - 1, 1, -1)[:_MOST_REDUCTIONS]
+        counts = range(self.parameters().get("n_splits", 2) - 1, 1, -1)[:_MOST_REDUCTIONS]
         return [self, *(self.changed(n_splits=count) for count in counts)]
 
     def changed(self, **parameters: Any) -> Self:
@@ -170,19 +202,16 @@ class Splitter(BaseCrossValidator):
     def __sklearn_clone__(self) -> Self:
         return self.changed()
 
-    def _parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
     def settings(self, n_rows: int) -> dict[str, Any]:
         """The parameters as plain values, with data reduced to a word about its kind."""
-        return {name: _plain(value, n_rows) for name, value in self._parameters().items()}
+        return {name: _plain(value, n_rows) for name, value in self.parameters().items()}
 
     def written_out(self, n_rows: int | None = None) -> str:
         """The call that makes this splitter. A list with ``n_rows`` entries counts as data."""
-        parameters = inspect.signature(type(self)).parameters
+        parameters = _signature(type(self)).parameters
         shown = [
             f"{name}={plain!r}" if _is_plain(value, n_rows) else f"{name}={plain}"
-            for name, value in self._parameters().items()
+            for name, value in self.parameters().items()
             if (plain := _plain(value, n_rows)) != parameters[name].default or name == "n_splits"
         ]
         return f"{type(self).__name__}({', '.join(shown)})"

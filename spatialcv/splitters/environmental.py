@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from spatialcv._common import Array, Seed, listing, random_stream, refuse_rows, thin
+from spatialcv._common import Array, Seed, arg, listing, random_stream, refuse_rows, thin
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
@@ -36,7 +36,7 @@ class EnvironmentalClusterCV(SpatialSplitter):
     spatial_weight: float = 0.0
     random_state: Seed = 0
 
-    def inputs(self) -> set[str]:
+    def needs(self) -> set[str]:
         return {"X", "y", "groups"} | ({"coordinates"} if self.spatial_weight else set())
 
     def plan(self, samples: Samples) -> Plan:
@@ -65,7 +65,7 @@ class EnvironmentalClusterCV(SpatialSplitter):
         refuse_rows(
             unusable.any(axis=1),
             f"{columns} is missing or infinite",
-            "Impute it, or choose other features=.",
+            f"Impute it, or choose other {arg('features=')}.",
         )
         spread = values.std(axis=0)
         return values / np.where(spread > 0, spread, 1)

@@ -5,12 +5,12 @@ to be in order. With them, an instant is never divided.
 """
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array
+from spatialcv._common import Array, arg
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.timeline import Marks, Size, Timeline
@@ -27,7 +27,8 @@ class TemporalSplitter(Splitter):
     _: KW_ONLY
     timestamps: Any = None
 
-    uses: ClassVar[tuple[str, ...]] = ("timestamps",)
+    def needs(self) -> set[str]:
+        return {"timestamps"}
 
 
 def gap_note(name: str, written: Any) -> dict[str, str]:
@@ -88,7 +89,7 @@ class TimeSeriesSplit(TemporalSplitter):
         if starts[0] <= 0:
             raise ValueError(
                 f"{self.n_splits} test stretches of {size} leave none of the {n:,} rows to train "
-                "on. Lower n_splits or test_size."
+                f"on. Lower {arg('n_splits')} or test_size."
             )
         if isinstance(size, int):
             starts = line.cuts(starts, self.n_splits)
@@ -112,7 +113,8 @@ class PurgedGroupTimeSeriesSplit(TemporalSplitter):
     _: KW_ONLY
     groups: Any = None
 
-    uses = ("timestamps", "groups")
+    def needs(self) -> set[str]:
+        return {"timestamps", "groups"}
 
     def plan(self, samples: Samples) -> Plan:
         samples.need("groups", self)
@@ -150,7 +152,7 @@ class _Windows(TemporalSplitter):
         usable = usable[np.unique(starts[usable], return_index=True)[1]]
         if not len(usable):
             raise ValueError(
-                f"{name}={getattr(self, name)!r}, gap={self.gap!r} and forecast_horizon="
+                f"{arg(name, getattr(self, name))}, {arg('gap', self.gap)} and forecast_horizon="
                 f"{self.forecast_horizon!r} do not fit in these {n:,} rows. Shorten one of them."
             )
         return _forward_plan(

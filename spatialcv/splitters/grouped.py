@@ -6,13 +6,14 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Seed, check_choice, listing, random_stream
+from spatialcv._common import Array, Seed, arg, check_choice, listing, random_stream
 from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import Partition, Partitions
 from spatialcv.rows.samples import Samples
+from spatialcv.rows.target import Target
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.rows import Shuffling
 
@@ -24,8 +25,10 @@ class GroupSplitter(Splitter):
     _: KW_ONLY
     groups: Any = None
 
-    uses = ("groups",)
     folds_groups = True
+
+    def needs(self) -> set[str]:
+        return {"groups"}
 
     def labels(self, samples: Samples) -> Array:
         groups = samples.need("groups", self)
@@ -79,22 +82,22 @@ class StratifiedGroupKFold(GroupKFold):
     _: KW_ONLY
     aggregate: Literal["max", "mean"] | None = None
 
-    def inputs(self) -> set[str]:
+    def needs(self) -> set[str]:
         return {"groups", "y"}
 
     def _load(self, samples: Samples, group: Array) -> Array:
         check_choice("aggregate", self.aggregate, (None, "max", "mean"))
-        y = samples.need("y", self)
-        classes = strata(y)
+        target = samples.need("target", self)
+        classes = strata(target)
         if self.aggregate is None:
             return class_table(group, classes)
-        values = pd.DataFrame(y).infer_objects()
+        values = pd.DataFrame(target.values).infer_objects()
         if values.select_dtypes(["number", "bool"]).shape != values.shape:
             if self.aggregate == "mean":
                 raise ValueError("aggregate='mean' needs a numeric y. Use 'max', or encode y.")
             values = pd.DataFrame(classes)
         how = self.aggregate if values.shape[1] == 1 else "max"
-        label = strata(values.groupby(group).agg(how).to_numpy(), continuous=how == "mean")
+        label = strata(Target.read(values.groupby(group).agg(how)), by_quantile=how == "mean")
         return class_table(np.arange(len(label)), label)
 
 
@@ -118,13 +121,14 @@ class HierarchicalGroupKFold(Splitter):
     _: KW_ONLY
     hierarchy: Any = None
 
-    uses = ("hierarchy", "groups")
+    def needs(self) -> set[str]:
+        return {"hierarchy", "groups"}
 
     def plan(self, samples: Samples) -> Plan:
         levels = samples.need("hierarchy", self)
         if self.hierarchy_level not in levels:
             raise ValueError(
-                f"hierarchy_level={self.hierarchy_level!r} is not among the levels "
+                f"{arg('hierarchy_level', self.hierarchy_level)} is not among the levels "
                 f"{listing(levels)}."
             )
         by_level = GroupKFold(self.n_splits, self.shuffle, self.random_state)
@@ -161,6 +165,8 @@ class LeaveGroupsOut(GroupSplitter):
     n_splits: int = 5
     n_repeats: int = 1
     random_state: Seed = 0
+
+    pools_groups = True
 
     def plan(self, samples: Samples) -> Plan:
         groups, rng = samples.need("groups", self), random_stream(self.random_state)

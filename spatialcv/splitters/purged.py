@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, check_choice, check_count
+from spatialcv._common import Array, arg, check_choice, check_count
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.exclusions import Purge
 from spatialcv.folds.plan import Plan
@@ -35,7 +35,8 @@ class _PurgedBlocks(TemporalSplitter):
     purge_gap: Any
     embargo_size: Any
 
-    uses = ("timestamps", "end_times")
+    def needs(self) -> set[str]:
+        return {"timestamps", "end_times"}
 
     def _block_plan(self, samples: Samples, chosen: Array) -> Plan:
         """Cut time into ``n_splits`` blocks; each row of ``chosen`` lists one fold's."""
@@ -94,12 +95,13 @@ class CombinatorialPurgedCV(_PurgedBlocks):
     def plan(self, samples: Samples) -> Plan:
         if check_count("n_test_splits", self.n_test_splits, 1) >= self.n_splits:
             raise ValueError(
-                f"n_test_splits must be under n_splits={self.n_splits}; got {self.n_test_splits}."
+                f"{arg('n_test_splits')} must be under {arg('n_splits', self.n_splits)}; got "
+                f"{self.n_test_splits}."
             )
         if self.fixed_count() > MAX_COMBINATIONS:
             raise ValueError(
                 f"That is {self.fixed_count():,} folds, and the limit is {MAX_COMBINATIONS:,}. "
-                "Lower n_splits or n_test_splits."
+                f"Lower {arg('n_splits')} or {arg('n_test_splits')}."
             )
         choices = itertools.combinations(range(self.n_splits), self.n_test_splits)
         return self._block_plan(samples, np.array(list(choices)))

@@ -50,11 +50,11 @@ class KFold(Shuffling):
 class StratifiedKFold(KFold):
     """scikit-learn's ``StratifiedKFold``. A continuous y is stratified by quintile."""
 
-    def inputs(self) -> set[str]:
+    def needs(self) -> set[str]:
         return {"y"}
 
     def plan(self, samples: Samples) -> Plan:
-        return self._delegate(model_selection.StratifiedKFold, strata(samples.need("y", self)))
+        return self._delegate(model_selection.StratifiedKFold, strata(samples.need("target", self)))
 
 
 KFoldMedical = KFold

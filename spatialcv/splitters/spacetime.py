@@ -2,13 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed
-from spatialcv.rows.samples import METADATA, Samples
+from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.forward import TemporalSplitter
 
@@ -27,7 +26,6 @@ class SpaceTimeCV(Splitter):
     space: Splitter
     time: Splitter
 
-    uses = METADATA
     folds_groups = True  # whichever axis reads the groups keeps them apart
 
     def check_parameters(self) -> None:
@@ -39,18 +37,17 @@ class SpaceTimeCV(Splitter):
             )
         if not isinstance(self.time, TemporalSplitter):
             raise ValueError(f"time must be a temporal spatialcv splitter; got {self.time!r}.")
-
-    def inputs(self) -> set[str]:
-        self.check_parameters()
-        return self.space.inputs() | self.time.inputs()
-
-    def held(self) -> dict[str, Any]:
-        self.check_parameters()
-        time, space = self.time.held(), self.space.held()
+        time, space = self.time.own_metadata(), self.space.own_metadata()
         for name in time.keys() & space.keys():
             if not np.array_equal(time[name], space[name]):
                 raise ValueError(f"space and time hold different {name}. Give them to one alone.")
-        return time | space
+
+    def parts(self) -> tuple[Splitter, ...]:
+        self.check_parameters()
+        return self.space, self.time
+
+    def needs(self) -> set[str]:
+        return {name for part in self.parts() for name in part.needs()}
 
     def fixed_count(self) -> int | None:
         self.check_parameters()

@@ -7,7 +7,7 @@ import geopandas
 import numpy as np
 import shapely
 
-from spatialcv._common import Array, Seed, check_choice, random_stream, refuse_rows
+from spatialcv._common import Array, Seed, arg, check_choice, random_stream, refuse_rows
 from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.exclusions import Buffer, RowBuffer
 from spatialcv.folds.plan import Plan
@@ -34,12 +34,10 @@ class SpatialSplitter(Splitter):
     crs: Any = None
     units: str | None = None
 
-    uses = ("coordinates", "groups")
-
-    def inputs(self) -> set[str]:
-        sizes = (getattr(self, name, None) for name in ("block_size", "buffer_size"))
-        reads_y = getattr(self, "stratify", False) or "auto" in sizes
-        return super().inputs() | ({"y"} if reads_y else set())
+    def needs(self) -> set[str]:
+        sizes = (self.parameter("block_size"), self.parameter("buffer_size"))
+        reads_y = self.parameter("stratify") or "auto" in sizes
+        return {"coordinates", "groups"} | ({"y"} if reads_y else set())
 
     def length(self, name: str, samples: Samples) -> Length:
         """The parameter ``name`` as a distance. "auto" is the range of y's variogram."""
@@ -101,7 +99,9 @@ class SpatialBlockCV(SpatialSplitter):
         if not isinstance(self.stratify, bool | np.bool_):
             raise ValueError("stratify must be True or False; the target itself goes in as y.")
         if self.stratify and self.assignment != "balanced":
-            raise ValueError(f"stratify=True needs assignment='balanced', not {self.assignment!r}.")
+            raise ValueError(
+                f"stratify=True needs {arg('assignment', 'balanced')}, not {self.assignment!r}."
+            )
         if isinstance(self.blocks, str):
             if (self.blocks, self.assignment, self.n_repeats) != ("groups", "balanced", 1):
                 raise ValueError(
@@ -109,9 +109,14 @@ class SpatialBlockCV(SpatialSplitter):
                 )
         if self.blocks is not None:
             if self.block_size is not None or self.block_shape != "grid":
-                raise ValueError("blocks= gives the blocks: leave block_size and block_shape out.")
+                raise ValueError(
+                    f"{arg('blocks=')} gives the blocks: leave {arg('block_size')} and "
+                    f"{arg('block_shape')} out."
+                )
             if self.n_repeats > 1 and self.assignment == "systematic":
-                raise ValueError("Repeats of fixed blocks need assignment='balanced' or 'random'.")
+                raise ValueError(
+                    f"Repeats of fixed blocks need {arg('assignment', 'balanced')} or 'random'."
+                )
 
     def plan(self, samples: Samples) -> Plan:
         return self._block_plan(samples, None)
@@ -122,7 +127,7 @@ class SpatialBlockCV(SpatialSplitter):
             samples.need("groups", 'blocks="groups"')
             return kind(self.n_splits, random_state=self.random_state).plan(samples)
         locations = samples.need("coordinates", self)
-        classes = strata(samples.need("y", "stratify=True")) if self.stratify else None
+        classes = strata(samples.need("target", arg("stratify", True))) if self.stratify else None
         size = None if self.blocks is not None else self._block_size(samples, buffer)
         on_ground = locations.in_degrees if size is None else size.on_ground
         rng, repeats = random_stream(self.random_state), []
@@ -132,10 +137,10 @@ class SpatialBlockCV(SpatialSplitter):
             refuse_rows(
                 keys < 0,
                 "The location is outside every block",
-                "Extend blocks= or drop those rows.",
+                f"Extend {arg('blocks=')} or drop those rows.",
             )
             keys, unit, counts = compact(keys)
-            cure = f"use a block_size under {size.label}" if size else "give more blocks"
+            cure = f"use a {arg('block_size')} under {size.label}" if size else "give more blocks"
             require_units(len(keys), self.n_splits, "occupied block", cure)
             blocks = Blocks(tiling, keys, on_ground)
             load = counts if classes is None else class_table(unit, classes)
@@ -173,7 +178,7 @@ class SpatialBlockCV(SpatialSplitter):
         if self.assignment != "checkerboard":
             return deal(len(load), self.n_splits, rng if self.assignment == "random" else None)
         colours = blocks.tiling.colours(blocks.keys, self.n_splits)
-        cure = "use smaller blocks or assignment='balanced'"
+        cure = f"use smaller blocks or {arg('assignment', 'balanced')}"
         require_units(len(np.unique(colours)), self.n_splits, "occupied checkerboard colour", cure)
         return colours
 

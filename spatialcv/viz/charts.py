@@ -22,6 +22,7 @@ from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
 from spatialcv.viz.view import View, frame_around
 
 _MOST_MAPPED = 100_000
+_MOST_STEPS = 2_000
 
 
 def _distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
@@ -56,9 +57,8 @@ def plot_variogram(estimate: Any) -> Sheet:
 
 
 def _draw_distribution(axes: Axes, values: Array, colour: str, label: str) -> None:
-    shares = np.linspace(0, 1, 400)
     if len(values := values[np.isfinite(values)]):
-        axes.plot(np.quantile(values, shares), shares, color=colour, label=label)
+        axes.ecdf(np.sort(values)[thin(len(values), _MOST_STEPS)], color=colour, label=label)
     axes.set_ylim(0, 1.02)
 
 
@@ -187,7 +187,7 @@ def plot_comparison(comparison: Any) -> Sheet:
             folds = result.scores[metric]
             marks = (
                 axes.scatter(folds, np.full(len(folds), line), 14, BLUE, alpha=0.4, linewidths=0),
-                axes.scatter(result.pooled[metric], line, 50, ORANGE, marker="D", zorder=3),
+                axes.scatter(result.estimate[metric], line, 50, ORANGE, marker="D", zorder=3),
                 axes.scatter(result.baseline[metric], line, 110, INK, marker="|"),
             )
         tidy(axes, metric)
@@ -195,7 +195,7 @@ def plot_comparison(comparison: Any) -> Sheet:
     panels[0].set_ylim(len(results) - 0.5, -0.5)
     sheet.legend(
         marks,
-        ("One fold", "Pooled", "Baseline"),
+        ("One fold", "Estimate", "Baseline"),
         loc="outside lower center",
         ncols=3,
         frameon=False,

@@ -14,6 +14,7 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from spatialcv._progress import shows_progress
 from spatialcv.folds.colours import fold_colours
 from spatialcv.folds.result import Folds
 from spatialcv.viz import canvas
@@ -44,6 +45,7 @@ def is_spatial(folds: Folds) -> bool:
     return folds.samples.located().coordinates is not None
 
 
+@shows_progress("Drawing")
 def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: bool) -> Sheet:
     numbers = None if chosen is None else [range(len(folds))[fold] for fold in chosen]
     if not is_spatial(folds):

@@ -9,6 +9,7 @@ from bokeh.embed import json_item
 from bokeh.layouts import column, row
 from bokeh.resources import Resources
 
+from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import fold_table
 from spatialcv.viz import glyphs
@@ -23,6 +24,7 @@ _MOST_ROLES = 2_000_000  # folds to choose from, times rows drawn
 _MOST_COSTLY_CHOICES = 24  # when each needs a buffer around very many rows
 
 
+@shows_progress("Drawing")
 def explore(
     folds: Folds, outline: Any, rows: bool, basemap: bool, extra: pd.DataFrame | None = None
 ) -> Page:

@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -189,3 +190,42 @@ def test_audit_reads_the_exclusions_of_an_export_with_many_folds(run, name):
 
 def test_audit_of_other_files_needs_the_column(run):
     assert "Give --fold-column" in run("audit rows.gpkg", 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "sizes"), [("rolling", [40, 40, 40]), ("expanding", [40, 80, 120])]
+)
+def test_windows_roll_or_expand(run, method, sizes):
+    run(f"split rows.gpkg --method {method} --window 40 --step 40 --horizon 40 -o a.csv")
+    assert [len(train) for train, _ in scv.read_folds("a.csv")] == sizes
+
+
+def test_evaluate_exits_with_1_if_the_audit_fails(run):
+    line = "evaluate rows.gpkg --target value --features label --model ridge --method"
+    assert "Audit: FAILED" in run(f"{line} kfold", 1)
+    passing = f"{line} buffered --buffer-size 15km --n-splits 3 --not-applicable groups,timestamps"
+    assert "Audit: PASSED" in run(passing)
+
+
+def test_several_group_columns_are_nested(run):
+    row = np.arange(1440)
+    table = pd.DataFrame({"region": row // 180, "cluster": row // 12 % 15 + 1})
+    table.assign(lon=row // 12 % 11, lat=row // 132).to_csv("a.csv", index=False)
+    run("split a.csv --groups region,cluster --method leave-one-group-out -o b.csv")
+    assert [test.tolist() for _, test in scv.read_folds("b.csv")] == row.reshape(120, 12).tolist()
+    run("split a.csv --groups region,cluster -o c.csv")
+    assert all(len(train) + len(test) == 1440 for train, test in scv.read_folds("c.csv"))
+
+
+def test_the_positive_class_is_named_as_text(run):
+    line = "evaluate rows.gpkg --target label --features value --model logistic --json"
+    assert json.loads(run(f"{line} --positive-class 0"))["positive_class"] == 0
+    assert "--positive-class '7' is not among" in run(f"{line} --positive-class 7", 2)
+
+
+def test_messages_name_options_and_leave_the_users_words_alone(run):
+    assert "no file block_size.csv" in run("split block_size.csv", 2)
+    error = run("split rows.gpkg --method knndm --prediction-area data/meuse.gpkg", 2)
+    assert "Give --prediction-layer as" in error
+    with pytest.raises(ValueError, match="lower n_splits"):
+        scv.KFold(9).make_folds(range(3))

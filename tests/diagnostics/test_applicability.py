@@ -80,3 +80,13 @@ def test_dates_are_numbers_and_weights_go_by_label():
     assert scv.area_of_applicability(
         square(), square() + np.array([0, 500]), features=[0]
     ).inside.all()
+
+
+def test_groups_are_left_out_whole_by_default(pm10):
+    stations = pm10.drop_duplicates("station_id")
+    features = ["lon", "lat", "altitude"]
+    found = scv.area_of_applicability(pm10, stations, features=features, groups="station_id")
+    scaled = ((stations[features] - pm10[features].mean()) / pm10[features].std()).to_numpy()
+    nearest = np.sort(np.linalg.norm(scaled[:, None] - scaled, axis=2))[:, 1]
+    own = found.training_dissimilarity[stations.index]
+    np.testing.assert_allclose(own / own[0], nearest / nearest[0])

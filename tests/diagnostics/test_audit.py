@@ -13,6 +13,7 @@ from tests.helpers import square
 RANDOM = model_selection.KFold(5, shuffle=True, random_state=0)
 X = np.random.default_rng(0).normal(size=(200, 4))
 Y = X[:, 0] + np.random.default_rng(1).normal(size=200)
+CODE = np.random.default_rng(2).integers(4, size=200)
 
 
 def test_what_was_not_checked_does_not_pass():
@@ -129,6 +130,14 @@ def test_independent_rows_seldom_look_grouped():
     [
         (Y, -np.exp(Y), "FAILED"),
         (Y, Y.astype(str), "FAILED"),
+        (Y, Y, "FAILED"),
+        (np.abs(Y), Y, "FAILED"),
+        (np.sin(2 * Y), Y, "FAILED"),
+        (np.abs(Y) < 0.5, Y, "FAILED"),
+        (np.round(np.abs(3 * Y)), Y, "FAILED"),
+        (np.array([3.5, 1.2, 9.9, 0.1])[CODE], np.array(list("abcd"))[CODE], "FAILED"),
+        (np.abs(Y) + X[:, 1] / 100, Y, "NEEDS_REVIEW"),
+        (Y + X[:, 1] / 3 > 0, Y, "PASSED"),
         (Y, Y + X[:, 1] / 20, "NEEDS_REVIEW"),
         (Y, Y + X[:, 1], "PASSED"),
         (Y > 1, Y, "FAILED"),
@@ -180,3 +189,88 @@ def test_folds_by_patient_can_be_audited_by_hospital():
     folds = scv.GroupKFold().make_folds(visits, groups="patient")
     assert scv.audit(folds, visits).checks["group_leakage"].status == "PASSED"
     assert scv.audit(folds, visits, groups="hospital").checks["group_leakage"].status == "FAILED"
+
+
+def test_sound_features_are_never_said_to_determine_the_target():
+    rng = np.random.default_rng(0)
+    for trial in range(120):
+        n = rng.choice([20, 60, 400])
+        table = pd.DataFrame(rng.normal(size=(n, 3))).assign(
+            rain=rng.exponential(size=n) * (rng.random(n) < 0.2), soil=rng.integers(4, size=n)
+        )
+        y = table[0] + rng.normal(size=n)
+        y = [y, y > y.quantile(0.97), rng.poisson(np.exp(y / 3 - 1))][trial % 3]
+        assert scv.audit(RANDOM, table, np.array(y)).checks["target_leakage"].status != "FAILED"
+
+
+def test_a_trait_that_tells_patients_apart_gives_nothing_away():
+    visits = simulate_patients(20, 20).assign(height=lambda t: np.sin(t["patient"]))
+    report = scv.audit(scv.GroupKFold(), visits, "ill", groups="patient", features=["height"])
+    assert report.checks["target_leakage"].status == "PASSED"
+
+
+def test_a_rare_class_is_found_among_many_rows():
+    level = np.random.default_rng(0).normal(size=(200_000, 1))
+    check = scv.audit(scv.KFold(2), level, level[:, 0] > 3.7).checks["target_leakage"]
+    assert check.status == "FAILED"
+
+
+@pytest.mark.parametrize("side", [10_000, 300_000])
+@pytest.mark.parametrize("labelled", [True, False])
+def test_subplots_are_judged_as_their_plots(side, labelled):
+    plot = np.arange(2000).repeat(3)
+    xy = square(2000, side=side)[plot] + np.tile([[0, 0], [10, 0], [5, 8.7]], (2000, 1))
+
+    def status(cv):
+        splits = list(cv.split(xy, groups=plot))
+        known = {"coordinates": xy, "groups": plot if labelled else None}
+        return scv.audit(splits, xy, **known).checks["spatial_separation"].status
+
+    assert status(scv.GroupKFold()) == "NEEDS_REVIEW"
+    assert status(scv.SpatialBlockCV(coordinates=xy)) == "PASSED"
+
+
+@pytest.mark.parametrize("share", [0.8, 0.4, 0.1])
+def test_a_small_random_training_set_is_still_random(share):
+    cv = model_selection.ShuffleSplit(3, test_size=0.2, train_size=share, random_state=0)
+    assert (
+        scv.audit(cv, X, coordinates=square()).checks["spatial_separation"].status == "NEEDS_REVIEW"
+    )
+
+
+@pytest.mark.parametrize("label", [np.arange(400), np.arange(400.0), [f"s{i}" for i in range(400)]])
+def test_an_identifier_does_not_hide_copies(label):
+    twice = pd.DataFrame(np.tile(X, (2, 1))).assign(id=label)
+    assert scv.audit(RANDOM, twice).checks["duplicate_samples"].status == "FAILED"
+    assert scv.audit(RANDOM, twice[:200]).checks["duplicate_samples"].status == "PASSED"
+
+
+def test_metadata_can_be_said_not_to_apply():
+    known = {"coordinates": square(), "not_applicable": ["groups", "timestamps"]}
+    assert scv.audit(scv.BufferedSpatialCV(), X, Y, **known).overall_status == "PASSED"
+    with pytest.raises(ValueError, match="names groups, but the rows have them"):
+        scv.audit(RANDOM, X, groups=CODE, **known)
+    with pytest.raises(ValueError, match="must be one of"):
+        scv.audit(RANDOM, X, not_applicable="time")
+
+
+@pytest.mark.parametrize(("cases", "status"), [(74, "PASSED"), (76, "NEEDS_REVIEW")])
+def test_class_shares_may_differ_by_25_points(cases, status):
+    y = np.r_[np.arange(100) < cases, np.arange(100) >= cases]
+    check = scv.audit(scv.KFold(2), X, y).checks["class_balance"]
+    assert (check.status, f"{cases - 50} points" in check.message) == (status, True)
+
+
+@pytest.mark.parametrize("kind", [int, float, "Int64"])
+def test_counts_and_codes_are_told_apart_whatever_their_type(kind):
+    counts, codes = (
+        pd.Series(y, dtype=kind) for y in (np.random.default_rng(0).poisson(1.2, 200), CODE)
+    )
+    for y, status, method in (
+        (counts, "NOT_APPLICABLE", "K-fold"),
+        (codes, "PASSED", "Stratified k-fold"),
+    ):
+        assert scv.audit(RANDOM, X, y).checks["class_balance"].status == status
+        assert scv.recommend_cv(X, y).method == method
+    with pytest.raises(ValueError, match="2 columns, and a design is chosen for one"):
+        scv.recommend_cv(X, pd.concat([counts, codes], axis=1).astype(int))

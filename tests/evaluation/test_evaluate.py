@@ -109,7 +109,7 @@ def test_only_features_reach_the_model(by):
     roles = {
         "groups": by(rows, "site"),
         "timestamps": by(rows, "date"),
-        "sample_weight": by(rows, "weight"),
+        "sample_weight": rows["weight"],
     }
     result = scv.evaluate(Ridge(), rows, by(rows, "label"), cv=scv.SpatialBlockCV(3), **roles)
     assert result.refit().feature_names_in_.tolist() == ["value", "depth"]
@@ -266,21 +266,23 @@ TABLE = VISITS[[*MARKERS[:2], "patient"]].assign(level=np.exp(VISITS["marker2"])
 
 
 @pytest.mark.parametrize(
-    ("y", "is_feature"),
+    "y",
     [
-        (TABLE[["level"]].to_numpy(), False),
-        (TABLE[["level"]], False),
-        (TABLE["level"].to_numpy("float32"), False),
-        (np.log(TABLE["level"]), False),
-        (TABLE["level"] > 1, False),
-        (TABLE["level"].shift(-1, fill_value=0), True),
+        TABLE[["level"]].to_numpy(),
+        TABLE[["level"]],
+        TABLE["level"].to_numpy("float32"),
+        np.log(TABLE["level"]),
+        TABLE["level"] > 1,
+        (TABLE["level"] - 1).abs(),
+        TABLE["level"].between(0.5, 2),
+        TABLE["level"].shift(-1, fill_value=0),
     ],
 )
-def test_a_target_given_as_values_is_recognised(y, is_feature):
+def test_the_column_that_a_target_came_from_is_no_feature(y):
     result = scv.evaluate(
         Ridge(), TABLE, y, cv=scv.GroupKFold(), groups=TABLE[["patient"]].to_numpy()
     )
-    assert result.features == MARKERS[:2] + ["level"] * is_feature
+    assert result.features == MARKERS[:2]
 
 
 def test_default_column_names_are_no_sign_of_the_target():

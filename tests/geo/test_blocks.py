@@ -3,6 +3,9 @@ import pytest
 import shapely
 
 import spatialcv as scv
+from spatialcv.geo.chart import Chart
+from spatialcv.geo.metric import Globe
+from spatialcv.geo.space import Space
 from tests.helpers import WGS84, frame, globe, lattice, square
 
 SHAPES = ["grid", "hexagon", "kmeans"]
@@ -121,3 +124,14 @@ def test_a_line_of_no_length_in_web_mercator():
         frame(xy).set_geometry(lines, crs=3857)
     )
     assert folds.summary()["n_test"].sum() == 20
+
+
+def test_the_chart_that_saved_tilings_lie_on_is_lamberts_with_a_mirrored_far_side():
+    lon, lat = np.radians(points := globe(200)).T
+    centre, turn = np.radians(45), lon - np.radians(15)
+    up = np.sin(centre) * np.sin(lat) + np.cos(centre) * np.cos(lat) * np.cos(turn)
+    north = np.cos(centre) * np.sin(lat) - np.sin(centre) * np.cos(lat) * np.cos(turn)
+    stretch = 6e6 * np.sqrt(2 / (1 + np.abs(up)))
+    flat = Chart(15, 45, 6e6).flatten(Space(*points.T, Globe(6e6, 0)))
+    np.testing.assert_allclose(flat.x, stretch * np.cos(lat) * np.sin(turn) + 6e7 * (up < 0))
+    np.testing.assert_allclose(flat.y, stretch * north)

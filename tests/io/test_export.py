@@ -187,6 +187,7 @@ def test_unusual_numeric_types(path):
 
 def test_measures_and_empty_parts_are_written(path):
     shapes = [f"LINESTRING M ({i} 0 7, {i} 1 8)" for i in range(0, 900, 100)]
+    shapes[3:5] = ["LINEARRING (300 0, 301 0, 301 1, 300 0)", "LINESTRING Z (400 0 1, 400 1 1)"]
     shapes += ["MULTIPOINT (EMPTY, (1 2))", "GEOMETRYCOLLECTION (MULTIPOINT (EMPTY, (805 2)))"]
     rows = geopandas.GeoDataFrame(geometry=shapely.from_wkt(shapes), crs=32633)
     folds = scv.BufferedSpatialCV(3, buffer_size="10 m").make_folds(rows)
@@ -196,10 +197,12 @@ def test_measures_and_empty_parts_are_written(path):
         assert (0 in train, 8 in train) == (9 in train, 10 in train)
 
 
-@pytest.mark.parametrize("block_size", [None, "4000000 units"])
+@pytest.mark.parametrize(
+    ("crs", "block_size"), [("ESRI:54009", None), ("ESRI:54009", "4e6 units"), ("ESRI:54052", None)]
+)
 @pytest.mark.parametrize("shape", ["grid", "hexagon"])
-def test_a_world_map_to_geojson(tmp_path, block_size, shape):
-    rows = frame(globe(300), 4326).to_crs("ESRI:54009")
+def test_a_world_map_to_geojson(tmp_path, crs, block_size, shape):
+    rows = frame(globe(300), 4326).to_crs(crs)
     folds = scv.SpatialBlockCV(block_size=block_size, block_shape=shape).make_folds(rows)
     folds.to_file(tmp_path / "a.geojson")
     saved = geopandas.read_file(tmp_path / "a.geojson")

@@ -1,5 +1,8 @@
 from dataclasses import dataclass, replace
 
+import geopandas
+import numpy as np
+import pandas as pd
 import pytest
 from sklearn import model_selection
 from sklearn.linear_model import Ridge
@@ -9,7 +12,7 @@ from spatialcv.folds import exclusions
 from spatialcv.folds.plan import Exclusion
 from spatialcv.saving import kinds
 from tests.designs import designs, panel
-from tests.helpers import as_lists
+from tests.helpers import as_lists, frame, square
 
 ROWS = panel(n_sites=20)
 
@@ -55,12 +58,27 @@ def test_reopened_folds_keep_the_group_column_from_the_model(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["gpkg", "geojson", "parquet", "csv"])
-def test_exported_columns_show_a_reordering(meuse, suffix, tmp_path):
-    scv.KFold().make_folds(meuse).to_file(tmp_path / f"a.{suffix}", columns=["elev"])
-    again = scv.read_folds(tmp_path / f"a.{suffix}")
-    again.split(meuse[["elev", "zinc"]])
+@pytest.mark.parametrize("kind", [int, str, "float32", "datetime64[s]"])
+def test_exported_columns_show_a_reordering(suffix, kind, tmp_path):
+    label = pd.Series(np.arange(50) + (0.1 if kind == "float32" else 36_007_000)).astype(kind)
+    rows, path = frame(square(50), label=label, note="a\r b"), tmp_path / f"a.{suffix}"
+    scv.KFold().make_folds(rows).to_file(path, columns=["label", "note"])
+    scv.read_folds(path).split(rows[["label"]])
     with pytest.raises(ValueError, match="reordered"):
-        again.split(meuse[["elev", "zinc"]][::-1])
+        scv.read_folds(path).split(rows[["label"]][::-1])
+
+
+def test_a_sorted_table_of_rows_is_the_same_and_an_edited_one_is_not(meuse, tmp_path):
+    path = tmp_path / "a.gpkg"
+    scv.SpatialBlockCV().make_folds(meuse).to_file(path, columns=["elev"])
+    rows = geopandas.read_file(path, layer="rows").sort_values("fold")
+    rows.to_file(path, layer="rows", index=False)
+    scv.read_folds(path).split(meuse[["elev"]])
+    with pytest.raises(ValueError, match="reordered"):
+        scv.read_folds(path).split(rows[["elev"]])
+    rows.assign(tested_in="0").to_file(path, layer="rows", index=False)
+    with pytest.raises(ValueError, match="tested_in no longer shows"):
+        scv.read_folds(path)
 
 
 def test_saved_exclusions_stand_whatever_is_measured_later(tmp_path, monkeypatch):

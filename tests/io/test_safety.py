@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
-from shutil import copyfile
+from shutil import copyfile, which
 
 import geopandas
 import pyogrio
@@ -47,9 +47,24 @@ def test_a_layer_saved_over_an_exports(folds, meuse, path):
 
 
 @pytest.mark.parametrize("rows", [True, False])
-def test_an_edit_to_an_exports_layer(folds, path, rows):
-    run_sql(path, 'UPDATE "rows" SET fold = 9 WHERE "row" = 4')
+@pytest.mark.parametrize(
+    "edit",
+    [
+        'UPDATE "rows" SET fold = 9 WHERE "row" = 4',
+        'ALTER TABLE "rows" ADD COLUMN checked INTEGER DEFAULT 1',
+        "UPDATE gpkg_contents SET description = 'mine' WHERE table_name = 'rows'",
+    ],
+)
+def test_an_edit_to_an_exports_layer(folds, path, rows, edit):
+    run_sql(path, edit)
     assert_refused(folds, path, "'rows' .* edited", rows=rows)
+
+
+@pytest.mark.skipif(not which("ogrinfo"), reason="GDAL's ogrinfo is not installed")
+def test_a_renamed_layer_is_the_users(folds, path):
+    subprocess.run(["ogrinfo", "-q", path, "-sql", "ALTER TABLE rows RENAME TO mine"], check=True)
+    folds.to_file(path)
+    assert {"mine", "rows"} <= set(pyogrio.list_layers(path)[:, 0])
 
 
 @pytest.mark.parametrize("name", ["rows", "Buffers", "spatialcv"])

@@ -108,3 +108,12 @@ def test_nndm_refuses_too_many_rows():
     xy = square(30_001)
     with pytest.raises(ValueError, match="Use KNNDM"):
         scv.NNDM(prediction_area=xy).split(xy, coordinates=xy)
+
+
+def test_distance_scale_sets_the_distances_that_are_matched():
+    xy, area = square(300), square(1000, seed=1, side=160) - 30
+    wanted = cdist(area, xy).min(axis=1).mean()
+    for scale in (0.4, 1):
+        cv = scv.KNNDM(prediction_area=area, distance_scale=scale, coordinates=xy)
+        found = np.concatenate([cdist(xy[b], xy[a]).min(axis=1) for a, b in cv.split(xy)])
+        assert found.mean() == pytest.approx(scale * wanted, rel=0.25)

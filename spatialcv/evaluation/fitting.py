@@ -1,0 +1,122 @@
+"""The one function that fits a fold. Scoring, tuning and the final model all go through it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from spatialcv._common import Array, listing
+from spatialcv.evaluation.handover import fit_with_metadata
+from spatialcv.evaluation.task import Task, configured
+
+
+class FitError(RuntimeError):
+    """A model failed. The message names the fold."""
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    """What one model said of one fold's test rows."""
+
+    rows: Array
+    #: Numbers, or positions among the classes.
+    predicted: Array
+    #: For each of the task's responses that the model has, a column for each class.
+    responses: dict[str, Array] = field(default_factory=dict)
+    #: For each scorer that needs the model itself, its value and the reason if there is none.
+    scores: dict[str, tuple[float, str]] = field(default_factory=dict)
+    model: Any = None
+
+
+def fit_fold(
+    task: Task,
+    model: Any,
+    train: Array,
+    test: Array,
+    *,
+    where: str,
+    params: dict[str, Any] | None = None,
+    scorers: Mapping[str, Callable[..., float]] | None = None,
+    keep_model: bool = False,
+) -> FoldFit:
+    """Fit a copy of ``model`` on the rows ``train``, and predict the rows ``test``, if any."""
+    name = "baseline" if model is task.baseline else "model"
+    try:
+        fitted = configured(model, params or {})
+        features: Any = partial(task.features_of, train=train, model=fitted)
+        if type(fitted) in (DummyClassifier, DummyRegressor) and not scorers:
+            features = _no_features
+        fit_with_metadata(fitted, features(train), task.samples, train, task.fit_weight)
+        kept = fitted if keep_model else None
+        if not len(test):
+            return FoldFit(test, np.empty(0), model=kept)
+        predicted, responses = predict(task, fitted, features(test))
+        # Each scorer gets features of its own, which it may alter.
+        scores = {
+            metric: _score(task, scorer, fitted, features(test), test, forgiving=name == "baseline")
+            for metric, scorer in (scorers or {}).items()
+        }
+    except Exception as error:
+        setting = f" with {params}" if params else ""
+        raise FitError(
+            f"The {name} failed in {where}{setting}: {_lone_class(task, train)}"
+            f"{type(error).__name__}: {error}"
+        ) from error
+    return FoldFit(test, predicted, responses, scores, kept)
+
+
+def _no_features(rows: Array) -> Array:
+    """A dummy reads none, and copying them takes half as long as fitting a linear model."""
+    return np.empty((len(rows), 0))
+
+
+def predict(task: Task, model: Any, X: Any) -> tuple[Array, dict[str, Array]]:
+    """A fitted model's predictions, and a classifier's scores for each of the task's classes."""
+    values = np.asarray(model.predict(X))
+    values = values.reshape(len(values))
+    if (classes := task.classes) is None:
+        if not np.isfinite(values).all():
+            raise ValueError("it predicted NaN or infinity")
+        return values.astype(float, copy=False), {}
+    index, responses = pd.Index(classes), {}
+    seen = index.get_indexer(getattr(model, "classes_", classes))
+    for method in filter(partial(hasattr, model), task.responses):
+        given = (
+            np.asarray(getattr(model, method)(X)) if len(seen) > 1 else np.ones((len(values), 1))
+        )
+        given = np.column_stack([-given, given]) if given.ndim == 1 else given
+        # A class that training lacked still gets its column, as the least likely.
+        least = 0.0 if method == "predict_proba" else given.min() - 1
+        responses[method] = np.full((len(values), len(classes)), least, dtype=given.dtype)
+        responses[method][:, seen] = given
+    codes = index.get_indexer(values.astype(bool) if classes.dtype == bool else values)
+    if (codes < 0).any():
+        raise ValueError(f"it predicted {listing(values[codes < 0][:1])}, which is no class of y")
+    return codes, responses
+
+
+def _score(
+    task: Task, scorer: Callable[..., float], model: Any, X: Any, rows: Array, forgiving: bool
+) -> tuple[float, str]:
+    weights = task.score_weight
+    weighting = {} if weights is None else {"sample_weight": weights[rows]}
+    try:
+        return float(scorer(model, X, task.target.values[rows], **weighting)), ""
+    except Exception as error:
+        # A scorer that looks inside the model may find nothing in the baseline.
+        if not (forgiving or isinstance(error, ValueError)):
+            raise
+        return np.nan, str(error)
+
+
+def _lone_class(task: Task, train: Array) -> str:
+    if task.classes is None or len(present := pd.unique(task.target.values[train])) > 1:
+        return ""
+    return (
+        f"its training rows are all of the class {listing(present)}. Stratify, or use smaller "
+        "blocks or buffers. "
+    )

@@ -1,0 +1,138 @@
+"""Hand the steps of a model the weights and the metadata of the rows that it is fitted on.
+
+A splitter inside ``RFECV`` or ``GridSearchCV`` gets only features, often as a bare array. For one
+fit it is therefore swapped for a stand-in that knows those rows' places, times and groups.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.validation import has_fit_parameter
+
+from spatialcv._common import Array, arg
+from spatialcv.folds.result import Folds
+from spatialcv.rows.samples import Samples, length
+from spatialcv.splitters.adapters import as_folds, asked_for
+from spatialcv.splitters.base import Splitter
+
+_ROWS, _WEIGHT = "spatialcv_rows", "spatialcv_weight"  # their names under metadata routing
+
+
+def inner_splitters(model: Any) -> dict[str, Any]:
+    """Every splitter among a model's parameters, by the name that ``set_params`` takes."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    return {
+        name: value
+        for name, value in params.items()
+        if hasattr(value, "get_n_splits") and not isinstance(value, Folds)
+    }
+
+
+def own_samples(splitter: Any, samples: Samples) -> Samples:
+    """The rows as an inner splitter sees them: what it was given itself comes first."""
+    if not isinstance(splitter, Splitter) or not splitter.own_metadata():
+        return samples
+    own = splitter.read(samples.X, None, {})
+    if "geometry" in own.columns and samples.coordinates is not None:
+        own = replace(own, coordinates=None)  # those of the call outrank X's geometry
+    return own.completed_by(samples)
+
+
+class _StandIn:
+    """Splits the rows of one fit as the user's splitter would if it knew them."""
+
+    def __init__(self, splitter: Any, samples: Samples) -> None:
+        self.splitter, self.samples = splitter, samples
+        self._folds: Folds | None = None
+
+    def _folds_of(self, X: Any, rows: Array | None) -> Folds:
+        if rows is not None and not np.array_equal(rows, np.arange(self.samples.n)):
+            return as_folds(self.splitter, self.samples.take(np.asarray(rows)))
+        if X is not None and length(X) != self.samples.n:
+            raise ValueError(
+                f"{self.splitter!r} was asked to split {length(X):,} of the {self.samples.n:,} "
+                "training rows, by a step that does not say which. Move it above that step"
+            )
+        self._folds = self._folds or as_folds(self.splitter, self.samples)
+        return self._folds
+
+    def split(self, X: Any, y: Any = None, groups: Any = None, **routed: Any) -> Iterator[Any]:
+        return iter(self._folds_of(X, routed.get(_ROWS)))
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **routed: Any) -> int:
+        return len(self._folds_of(X, routed.get(_ROWS)))
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param=_ROWS, alias=True)
+        return request
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # scikit-learn copies cv with every clone
+
+    def __repr__(self) -> str:
+        return repr(self.splitter)
+
+
+def fit_with_metadata(
+    model: Any, X: Any, samples: Samples, rows: Array, weights: Array | None
+) -> None:
+    """Fit ``model``, which is ours to change, on the features X of ``rows``."""
+    stand_ins = {
+        name: _StandIn(splitter, own_samples(splitter, samples).take(rows))
+        for name, splitter in inner_splitters(model).items()
+        if isinstance(splitter, Splitter) or asked_for(splitter, samples)
+    }
+    users_routing = get_config()["enable_metadata_routing"]
+    # Only routing follows rows into a search within a search.
+    nested = any(_is_under_a_split(model, name) for name in stand_ins)
+    metadata = {_ROWS: np.arange(len(rows))} if nested else {}
+    if stand_ins:
+        model.set_params(**stand_ins)
+    with config_context(enable_metadata_routing=users_routing or nested):
+        if weights is not None:
+            keyword = "sample_weight" if users_routing else _weight_keyword(model, nested)
+            metadata[keyword] = weights[rows]
+        model.fit(X, samples.need("y")[rows], **metadata)
+    if stand_ins:
+        model.set_params(**{name: stand_in.splitter for name, stand_in in stand_ins.items()})
+
+
+def _is_under_a_split(model: Any, name: str) -> bool:
+    """Whether the step that owns the parameter ``name`` is itself fitted on subsets of the rows."""
+    params, steps = model.get_params(), name.split("__")[:-1]
+    return any("__".join([*steps[:depth], "cv"]) in params for depth in range(len(steps)))
+
+
+def _path_to_learner(model: Any) -> list[tuple[str, Any]]:
+    """From the model to the step that takes the weights, each with what it adds to the keyword."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return [(f"{name}__", model), *_path_to_learner(last)]
+    inner = getattr(model, "regressor", getattr(model, "estimator", None))
+    passes_on = inner is not None and (
+        isinstance(inner, Pipeline) or not has_fit_parameter(model, "sample_weight")
+    )
+    return [("", model), *(_path_to_learner(inner) if passes_on else [])]
+
+
+def _weight_keyword(model: Any, routed: bool) -> str:
+    path = _path_to_learner(model)
+    learner = path[-1][1]
+    if not any(
+        has_fit_parameter(learner, name)
+        for name in ("sample_weight", "kwargs", "params", "fit_params")
+    ):
+        raise ValueError(
+            f"{type(learner).__name__} cannot be fitted with weights. Pass them as "
+            f"{arg('score_weight=')} to weight the scores alone"
+        )
+    if routed:
+        learner.set_fit_request(sample_weight=_WEIGHT)
+        return _WEIGHT
+    return "".join(prefix for prefix, _ in path) + "sample_weight"

@@ -1,0 +1,86 @@
+"""What a metric can be asked, and the kind that is a function of sums over the table."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from spatialcv._common import Array
+from spatialcv.evaluation.table import OutOfFold
+
+#: A value, or NaN and the reason that there is none.
+Score: TypeAlias = tuple[float, str]
+#: How a metric is bounded, which shapes its interval: a loss from 0, its negative, one less a
+#: loss, a share from 0 to 1, or not at all.
+Scale: TypeAlias = Literal["loss", "negative loss", "skill", "share", "plain"]
+
+
+@dataclass(frozen=True)
+class Metric(ABC):
+    name: str
+    scale: Scale
+    #: The power of the errors' size with which its loss grows.
+    degree: int = field(default=2, kw_only=True)
+
+    @abstractmethod
+    def pooled(self, table: OutOfFold) -> Score:
+        """The score of all the lines together."""
+
+    def estimate(self, table: OutOfFold) -> Score:
+        """The best estimate of the score of a model that is fitted on all the rows."""
+        return self.pooled(table)
+
+    def by_fold(self, table: OutOfFold) -> list[Score]:
+        return [self.pooled(part) for part in table.by_fold()]
+
+    def without_each(self, table: OutOfFold, unit: Array) -> Array:
+        """The estimate with the lines of each unit left out in turn."""
+        return np.array([self.estimate(table.take(unit != k))[0] for k in range(unit.max() + 1)])
+
+    def remark(self, table: OutOfFold) -> str:
+        """What a reader should know of how the estimate was made."""
+        return ""
+
+    def gain(self, value: Any) -> Any:
+        """The value with the sign that makes more better."""
+        return -value if self.scale == "loss" else value
+
+
+@dataclass(frozen=True)
+class Summed(Metric):
+    """A metric that needs only a few sums, so that folds and units cost one pass together."""
+
+    #: From the table, each line's part and the number of parts, to an array of sums by parts.
+    sums: Callable[[OutOfFold, Array, int], Array]
+    value: Callable[[Array], Array]
+    #: Why it may have no value.
+    undefined: str = "the test rows have no weight"
+
+    def _values(self, sums: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            values = self.value(sums)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _scores(self, table: OutOfFold, part: Array, n_parts: int) -> list[Score]:
+        values = self._values(self.sums(table, part, n_parts)).tolist()
+        return [(value, self.undefined if np.isnan(value) else "") for value in values]
+
+    def pooled(self, table: OutOfFold) -> Score:
+        return self._scores(table, np.zeros(len(table), dtype=np.intp), 1)[0]
+
+    def by_fold(self, table: OutOfFold) -> list[Score]:
+        return self._scores(table, table.fold, table.n_folds)
+
+    def without_each(self, table: OutOfFold, unit: Array) -> Array:
+        sums = self.sums(table, unit, unit.max() + 1)
+        return self._values(sums.sum(axis=-1, keepdims=True) - sums)
+
+
+def weighted_sums(table: OutOfFold, part: Array, n_parts: int, *terms: Array) -> Array:
+    """Each part's weight, and its weighted sum of each term."""
+    weighted = [table.weight, *(table.weight * term for term in terms)]
+    if n_parts == 1:  # many times quicker than counting into one bin
+        return np.array([[values.sum()] for values in weighted])
+    return np.array([np.bincount(part, values, n_parts) for values in weighted])

@@ -1,0 +1,135 @@
+"""An evaluation in words: the estimate first, then what a reader needs in order to trust it."""
+
+import html
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from spatialcv._common import counted, listing, number, readable
+from spatialcv.diagnostics.evidence import FAILED, NEEDS_REVIEW, NOT_CHECKED
+
+if TYPE_CHECKING:
+    from spatialcv.evaluation.result import Evaluation
+
+_WIDTH = 100
+_PLAIN_BASELINES = {
+    repr(DummyRegressor()): "the training mean",
+    repr(DummyClassifier()): "the training class shares",
+}
+
+
+def model_name(model: Any) -> str:
+    return model_name(model.steps[-1][1]) if hasattr(model, "steps") else type(model).__name__
+
+
+def headline(result: "Evaluation") -> str:
+    name = result.metrics[0].name
+    low, high, _ = result.intervals.loc[name]
+    interval = "no interval" if np.isnan(low) else f"95% interval {number(low)} to {number(high)}"
+    return (
+        f"Estimated {name} {number(result.estimate[name])} ({interval}) for "
+        f"{model_name(result.task.model)} predicting {result.target}."
+    )
+
+
+def verdict(result: "Evaluation") -> str:
+    """Whether the model beats the baseline on the first metric, by their paired difference."""
+    metric, baseline = result.metrics[0], result.task.baseline
+    ours, theirs = result.estimate[metric.name], result.baseline[metric.name]
+    rival = f"the baseline ({_PLAIN_BASELINES.get(repr(baseline)) or model_name(baseline)})"
+    if np.isnan(lead := metric.gain(ours) - metric.gain(theirs)):
+        return f"The model cannot be compared with {rival} on {metric.name}."
+    rival += f", whose {metric.name} is {number(theirs)}"
+    if lead <= 0:
+        return f"The model does not beat {rival}."
+    margin = result.jackknife.margin_of_difference(metric, result.baseline_table)
+    if np.isnan(margin):
+        return f"The model beats {rival}, though nothing says by how sure a margin."
+    if lead <= margin:
+        return f"The model does not clearly beat {rival}: its lead could be chance."
+    return f"The model beats {rival}."
+
+
+def overview(result: "Evaluation") -> pd.DataFrame:
+    summary = result.summary()
+    table = pd.concat([summary["estimate"], result.intervals[["low", "high"]]], axis=1)
+    return table.join(summary[["baseline", "pooled", "fold_mean", "fold_spread"]]).reset_index()
+
+
+def facts(result: "Evaluation") -> list[str]:
+    """What was scored, and how."""
+    task, features = result.task, result.features
+    shown = "those of X, which has no names" if features is None else listing(features, 30)
+    count = f" ({len(features):,} in all)" if features and len(features) > 30 else ""
+    lines = [f"Design: {result.folds.description}", f"Features: {shown}{count}"]
+    if (classes := task.classes) is not None and task.positive is not None:
+        lines.append(f"Positive class: {result.positive_class!r}")
+    elif classes is not None and len(classes) == 2:
+        lines.append(
+            "Positive class: none was given, and these metrics need none. Residuals are those of "
+            f"{listing(classes[-1:])}."
+        )
+    elif classes is not None:
+        lines.append(f"Positive class: each of the {len(classes):,} in turn, averaged")
+    return lines
+
+
+def remarks(result: "Evaluation", reasons: dict[str, str]) -> list[str]:
+    """``reasons`` says for each metric why it has no estimate, if it has none."""
+    table, first = result.summary(), result.metrics[0].name
+    lost, scored = table.loc[first, ["folds_lost_to_baseline", "folds_scored"]].astype(int)
+    lines = [result.jackknife.remark]
+    if scored:
+        lines.append(
+            f"On {first}, the model lost to the baseline in {lost:,} of {counted(scored, 'fold')}."
+        )
+    for metric, count in zip(result.metrics, table["folds_scored"], strict=True):
+        if reason := reasons[metric.name]:
+            lines.append(f"There is no {metric.name}: {reason}.")
+            continue
+        if 0 < count < len(result.folds):
+            missing = counted(len(result.folds) - count, "fold")
+            lines.append(f"{missing} could not give {metric.name}; see the notes in scores.")
+        lines.append(metric.remark(result.table))
+    if result.n_untested:
+        lines.append(f"No fold tests {result.n_untested:,} of the rows.")
+    return [line for line in lines if line]
+
+
+def _audit(result: "Evaluation") -> list[str]:
+    checks = result.checks.items()
+    lines = [f"Audit: {result.overall_status}"]
+    for status in (FAILED, NEEDS_REVIEW):
+        lines += [f"  {status} {name}: {c.message}" for name, c in checks if c.status == status]
+    if unchecked := [name for name, check in checks if check.status == NOT_CHECKED]:
+        lines.append(f"  {NOT_CHECKED}: {', '.join(unchecked)}")
+    return lines
+
+
+def as_text(result: "Evaluation", every_check: bool) -> str:
+    def wrapped(*lines: str) -> str:
+        options: Any = {"break_long_words": False, "break_on_hyphens": False}
+        return "\n".join(
+            textwrap.fill(t, _WIDTH, subsequent_indent="    ", **options) for t in lines
+        )
+
+    return "\n\n".join(
+        [
+            wrapped(headline(result), verdict(result)),
+            readable(overview(result)).to_string(index=False),
+            wrapped(*facts(result), *result.remarks()),
+            repr(result.audit) if every_check else wrapped(*_audit(result)),
+        ]
+    )
+
+
+def as_html(result: "Evaluation") -> str:
+    def paragraph(lines: list[str]) -> str:
+        return "<p>" + "<br>".join(map(html.escape, lines)) + "</p>"
+
+    lead = f"<p><b>{html.escape(headline(result))}</b><br>{html.escape(verdict(result))}</p>"
+    table = readable(overview(result)).to_html(index=False, border=0)
+    return lead + table + paragraph(facts(result) + result.remarks()) + paragraph(_audit(result))

@@ -1,0 +1,150 @@
+"""Intervals against textbook ones, and against the truth. benchmarks/coverage.py has many more."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
+
+import spatialcv as scv
+from spatialcv.datasets import simulate_landscape
+from tests.helpers import frame, lattice
+
+CV = scv.KFold(2)
+
+
+class Given(RegressorMixin, BaseEstimator):
+    """Predicts its first feature, so that the errors are known and nothing is overfitted."""
+
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.asarray(X)[:, 0]
+
+
+class GivenScore(ClassifierMixin, Given):
+    def predict(self, X):
+        return (super().predict(X) > 0.5).astype(int)
+
+    def predict_proba(self, X):
+        return np.column_stack([1 - X[:, 0], X[:, 0]])
+
+
+def of_errors(errors, X=None, **options):
+    X = pd.DataFrame(index=range(len(errors))) if X is None else X
+    return scv.evaluate(
+        Given(), X.assign(zero=0.0), errors, features=["zero"], **{"cv": CV} | options
+    )
+
+
+def test_a_mean_loss_has_students_interval_on_the_log_scale():
+    errors = np.random.default_rng(0).normal(size=(30, 6))
+    result = of_errors(
+        errors.ravel(),
+        groups=np.arange(180) // 6,
+        scoring=["mae", "mse", "r2", "neg_mean_absolute_error"],
+    )
+    for name, losses in (("mae", np.abs(errors).mean(axis=1)), ("mse", (errors**2).mean(axis=1))):
+        margin = stats.t.ppf(0.975, 29) * stats.sem(losses) / losses.mean()
+        ends = np.log(result.intervals.loc[name, ["low", "high"]].astype(float) / losses.mean())
+        np.testing.assert_allclose(ends, [-margin, margin], rtol=0.03)
+    low, high, units = result.intervals.loc["mae"]
+    assert result.intervals.iloc[3].tolist() == [pytest.approx(-high), pytest.approx(-low), units]
+    assert (
+        result.intervals.loc["r2", "low"]
+        < result.estimate["r2"]
+        < result.intervals.loc["r2", "high"]
+    )
+
+
+def test_shares_have_wilsons_interval_and_auc_delongs_width():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=100)
+    score = stats.norm.cdf(y - 0.5 + rng.normal(size=100))
+    result = scv.evaluate(GivenScore(), score[:, None], y, cv=CV)
+    wilson = stats.binomtest(int(((score > 0.5) == y).sum()), 100).proportion_ci(method="wilson")
+    np.testing.assert_allclose(result.intervals.loc["accuracy"][:2].tolist(), wilson, atol=0.005)
+    wins = score[y == 1, None] > score[y == 0]
+    delong = np.hypot(stats.sem(wins.mean(axis=0)), stats.sem(wins.mean(axis=1)))
+    assert np.ptp(result.intervals.loc["roc_auc"][:2].tolist()) == pytest.approx(
+        2 * 1.96 * delong, rel=0.1
+    )
+    perfect = scv.evaluate(GivenScore(), y[:, None] * 1.0, y, cv=CV, features=[0]).intervals
+    assert perfect.loc["accuracy"][:2].tolist() == pytest.approx([0.96, 1], abs=0.005)
+
+
+def width(result):
+    return np.log(result.intervals["high"].iloc[0] / result.intervals["low"].iloc[0])
+
+
+def test_blocks_are_left_out_whole():
+    rng, xy = np.random.default_rng(0), lattice(60) + 0.5
+    size = rng.lognormal(0, 0.6, 36)[(xy // 10 @ [1, 6]).astype(int)]
+    errors = size * rng.choice([-1, 1], 3600)
+    result = of_errors(errors, frame(xy), cv=scv.SpatialBlockCV(block_size=10), scoring="mae")
+    by_block = np.unique(size)
+    margin = stats.t.ppf(0.975, 35) * stats.sem(by_block) / by_block.mean()
+    assert result.intervals["resampled"].iloc[0] == "36 blocks"
+    assert width(result) == pytest.approx(2 * margin, rel=0.1)
+
+
+def test_blocks_within_the_residuals_range_are_merged():
+    cells = simulate_landscape(range_km=80)[1][::7]
+    smooth, cv = cells["f0"].to_numpy(), scv.SpatialBlockCV(block_size="5 km")
+    near, shuffled = (
+        of_errors(e, cells, cv=cv) for e in (smooth, np.random.default_rng(0).permutation(smooth))
+    )
+    assert "merged into" in near.intervals["resampled"].iloc[0] and width(near) > 4 * width(
+        shuffled
+    )
+
+
+def test_periods_count_where_time_is_held_out():
+    rng, day = np.random.default_rng(0), np.arange(4000) // 40
+    errors = rng.lognormal(0, 0.6, 100)[day] * rng.choice([-1, 1], 4000)
+    by_station = scv.GroupKFold(2, groups=np.arange(4000) % 40)
+    both = of_errors(
+        errors, cv=scv.SpaceTimeCV(by_station, scv.PurgedKFoldCV(2)), timestamps=day, scoring="mae"
+    )
+    by_period = np.abs(errors).reshape(20, -1).mean(axis=1)
+    margin = stats.t.ppf(0.975, 19) * stats.sem(by_period) / by_period.mean()
+    assert both.intervals["resampled"].iloc[0].startswith("40 groups and 20 periods")
+    assert width(both) == pytest.approx(2 * margin, rel=0.25)
+    assert width(of_errors(errors, cv=by_station, timestamps=day, scoring="mae")) < 1e-9
+
+
+def test_a_model_that_memorises_gets_half_as_wide_again():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2, 80, 1))
+    result = scv.evaluate(KNeighborsRegressor(1), X, y, cv=CV)
+    same_errors = of_errors(result.predictions.sort_values("row")["residual"].to_numpy())
+    assert width(result) == pytest.approx(1.5 * width(same_errors))
+
+
+def test_too_few_independent_units_are_said_in_place_of_an_interval():
+    rng, cluster = np.random.default_rng(0), np.arange(300) // 100
+    xy = np.array([[0, 0], [900, 0], [400, 800]])[cluster] + rng.normal(0, 20, (300, 2))
+    errors = np.array([2, -3, 1])[cluster] + rng.normal(0, 0.3, 300)
+    for result in (
+        of_errors(errors, groups=cluster),
+        of_errors(errors, frame(xy), cv=scv.SpatialBlockCV(block_size=20)),
+    ):
+        assert result.intervals[["low", "high"]].isna().all(axis=None)
+        assert "(no interval)" in repr(result) and "too few independent" in " ".join(
+            result.remarks()
+        )
+    assert np.isfinite(width(of_errors(errors, groups=np.arange(300) % 4)))
+
+
+def test_coverage_under_tight_clusters():
+    covered, features = [], ["f0", "f1", "f2", "f3"]
+    for seed in range(40):
+        plots, cells = simulate_landscape(range_km=40, random_state=500 + seed)
+        result = scv.evaluate(Ridge(), plots, "outcome", features=features, cv=scv.SpatialBlockCV())
+        truth = np.sqrt(np.mean((result.refit().predict(cells[features]) - cells["outcome"]) ** 2))
+        low, high, _ = result.intervals.loc["rmse"]
+        covered.append(low <= truth <= high)
+    assert np.mean(covered) >= 0.85
