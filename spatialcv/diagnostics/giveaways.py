@@ -87,7 +87,7 @@ def _strength(x: Array, y: Array, ordered: bool, classes: bool, near: bool) -> f
     if not (tied & (y[1:] != y[:-1])).any():
         steps = y[np.append(True, ~tied)]
         if _is_recoding(y, tied) or (
-            ordered and (_is_cut(steps, classes) or (not classes and _is_curve(steps)))
+            ordered and (_is_cut(y, steps, classes) or (not classes and _is_curve(steps)))
         ):
             return CERTAIN
     return min(_nearness(x, y, tied, ordered, classes), 0.999) if near else 0.0
@@ -102,11 +102,12 @@ def _is_recoding(y: Array, tied: Mask) -> bool:
     return bool(few and unusual.sum() >= 4 and recurs[unusual].mean() >= 0.9)
 
 
-def _is_cut(steps: Array, classes: bool) -> bool:
+def _is_cut(y: Array, steps: Array, classes: bool) -> bool:
     """Whether each class fills a few whole stretches of the feature."""
-    sizes = np.bincount(steps)
-    sizes, n = sizes[sizes > 0], len(steps)
-    k, edges = len(sizes), np.flatnonzero(steps[1:] != steps[:-1])
+    k, edges = len(np.unique(steps)), np.flatnonzero(steps[1:] != steps[:-1])
+    # Plain thresholds are judged on all the rows, as a class may be one value, such as zero.
+    sizes = np.bincount(y if len(edges) == k - 1 else steps)
+    sizes, n = sizes[sizes > 0], int(sizes.sum())
     if (k > _FEW_VALUES and not classes) or n - sizes.max() < 3:
         return False
     log_orders = gammaln(n + 1) - gammaln(sizes + 1).sum()

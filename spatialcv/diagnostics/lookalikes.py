@@ -53,9 +53,9 @@ def duplicate_samples(evidence: Evidence) -> Check:
 
 
 def _is_identifier(column: pd.Series) -> bool:
-    """Whole numbers or text that differ in every row, and so would hide that two are copies."""
+    """Whole numbers, text or times that differ in every row, and so would hide two copies."""
     first = column.iloc[:_PROBES]
-    is_label = column.dtype.kind in "iuO" or (column.dtype.kind == "f" and not (first % 1).any())
+    is_label = column.dtype.kind in "iuOM" or (column.dtype.kind == "f" and not (first % 1).any())
     return is_label and all(pd.Index(hashed(values)).is_unique for values in (first, column))
 
 

@@ -30,6 +30,8 @@ class FoldFit:
     #: For each scorer that needs the model itself, its value and the reason if there is none.
     scores: dict[str, tuple[float, str]] = field(default_factory=dict)
     model: Any = None
+    #: For each class, where a row's score stands among the model's scores for reference rows.
+    standings: Array | None = None
 
 
 def fit_fold(
@@ -41,6 +43,7 @@ def fit_fold(
     where: str,
     params: dict[str, Any] | None = None,
     scorers: Mapping[str, Callable[..., float]] | None = None,
+    reference: Array | None = None,
     keep_model: bool = False,
 ) -> FoldFit:
     """Fit a copy of ``model`` on the rows ``train``, and predict the rows ``test``, if any."""
@@ -55,6 +58,11 @@ def fit_fold(
         if not len(test):
             return FoldFit(test, np.empty(0), model=kept)
         predicted, responses = predict(task, fitted, features(test))
+        standings = None
+        if reference is not None and responses:
+            method = next(iter(responses))
+            usual = predict(task, fitted, features(reference))[1][method]
+            standings = _standings(responses[method], usual, task.target.codes[reference])
         # Each scorer gets features of its own, which it may alter.
         scores = {
             metric: _score(task, scorer, fitted, features(test), test, forgiving=name == "baseline")
@@ -66,7 +74,19 @@ def fit_fold(
             f"The {name} failed in {where}{setting}: {_lone_class(task, train)}"
             f"{type(error).__name__}: {error}"
         ) from error
-    return FoldFit(test, predicted, responses, scores, kept)
+    return FoldFit(test, predicted, responses, scores, kept, standings)
+
+
+def _standings(scores: Array, usual: Array, classes: Array) -> Array:
+    """The share of the ``usual`` scores of other classes that lie below each score."""
+    standings = scores.astype(float)
+    for k in range(scores.shape[1]):
+        levels, counts = np.unique(usual[classes != k, k], return_counts=True)
+        if len(levels):
+            below = np.interp(scores[:, k], levels, (counts.cumsum() - counts) / counts.sum())
+            # Scores beyond them all keep their order.
+            standings[:, k] = below + (scores[:, k] - scores[:, k].clip(levels[0], levels[-1]))
+    return standings
 
 
 def _no_features(rows: Array) -> Array:

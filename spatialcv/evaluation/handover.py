@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context, get_config
+from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.validation import has_fit_parameter
@@ -91,6 +92,12 @@ def fit_with_metadata(
     users_routing = get_config()["enable_metadata_routing"]
     # Only routing follows rows into a search within a search.
     nested = any(_is_under_a_split(model, name) for name in stand_ins)
+    steps = [model, *model.get_params().values()] if nested else []
+    if any(isinstance(step, StackingRegressor | StackingClassifier) for step in steps):
+        raise ValueError(
+            "a stack cannot tell a splitter within its models which rows they have. Give the "
+            "splitter to the stack alone, and fix those models' parameters"
+        )
     metadata = {_ROWS: np.arange(len(rows))} if nested else {}
     if stand_ins:
         model.set_params(**stand_ins)
@@ -132,7 +139,7 @@ def _weight_keyword(model: Any, routed: bool) -> str:
             f"{type(learner).__name__} cannot be fitted with weights. Pass them as "
             f"{arg('score_weight=')} to weight the scores alone"
         )
-    if routed:
+    if routed and hasattr(learner, "set_fit_request"):
         learner.set_fit_request(sample_weight=_WEIGHT)
         return _WEIGHT
     return "".join(prefix for prefix, _ in path) + "sample_weight"

@@ -60,7 +60,7 @@ class Jackknife:
             spread, quantile = self._spread(lambda unit: metric.without_each(self.table, unit))
             if metric.scale == "plain":
                 return estimate - quantile * spread, estimate + quantile * spread
-            return _wilson(estimate, spread, quantile, len(np.unique(self.table.row)))
+            return _wilson(estimate, spread, quantile, self._rarest_count)
 
         # A loss is skewed, and its logarithm much less so.
         offset, sign = {"loss": (0, 1), "negative loss": (0, -1), "skill": (1, -1)}[metric.scale]
@@ -120,6 +120,12 @@ class Jackknife:
             sizes = np.bincount(table.observed)
             unit = unit[table.observed == np.where(sizes, sizes, np.inf).argmin()]
         return max(len(pd.unique(unit)), _FEWEST_UNITS) - 1
+
+    @cached_property
+    def _rarest_count(self) -> int:
+        """The rows of the rarest class, which are all that a share of 0 or 1 can rest on."""
+        sizes = np.bincount(self.table.task.target.codes[np.unique(self.table.row)])
+        return int(sizes[sizes > 0].min())
 
     @cached_property
     def _inflation(self) -> float:

@@ -145,6 +145,8 @@ def read_scoring(scoring: Any, task: Task) -> list[Metric]:
 def _metric(name: str, how: Any, usable: dict[str, Metric], task: Task) -> Metric:
     if not isinstance(how, str):
         return as_metric(name, how, task)
+    if how == "roc_auc_ovr" and task.positive is None and "roc_auc" in usable:
+        how = "roc_auc"
     if how in usable:
         if usable[how] in _OF_EVENT:
             task.require_event(how)

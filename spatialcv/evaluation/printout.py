@@ -93,7 +93,14 @@ def remarks(result: "Evaluation", reasons: dict[str, str]) -> list[str]:
         if 0 < count < len(result.folds):
             missing = counted(len(result.folds) - count, "fold")
             lines.append(f"{missing} could not give {metric.name}; see the notes in scores.")
-        lines.append(metric.remark(result.table))
+        remark = metric.remark(result.table)
+        if (
+            not remark
+            and result.jackknife.has_enough
+            and np.isnan(result.intervals["low"][metric.name])
+        ):
+            remark = f"{metric.name} has no interval: it needs rows that one unit holds all of."
+        lines.append(remark)
     if result.n_untested:
         lines.append(f"No fold tests {result.n_untested:,} of the rows.")
     return [line for line in lines if line]

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,16 @@ def as_metric(name: str, scorer: Any, task: Task) -> Metric:
     scale: Any = (
         "share" if function in _RANKING else "negative loss" if scorer._sign < 0 else "plain"
     )
-    return Replayed(name, scale, scorer, _takes_weights(function), function in _RANKING)
+    # Other scorers take the later class for the event. One of the user's may look for its label.
+    may_recode = getattr(function, "__module__", "").startswith("sklearn") or task.target.is_numeric
+    swapped = (
+        task.positive == 0
+        and is_binary
+        and may_recode
+        and not takes_event
+        and "labels" not in options
+    )
+    return Replayed(name, scale, scorer, _takes_weights(function), function in _RANKING, swapped)
 
 
 def _on_model(name: str, scorer: Any, task: Task) -> Metric:
@@ -109,6 +118,8 @@ class Replayed(Metric):
     scorer: Any
     takes_weights: bool
     ranks: bool
+    #: Whether the two classes trade labels for it.
+    swapped: bool
 
     def pooled(self, table: OutOfFold) -> Score:
         task = table.task
@@ -117,10 +128,15 @@ class Replayed(Metric):
         if self.ranks and len(np.unique(table.observed)) < len(task.target.classes):
             return np.nan, "the test rows lack a class"
         weighting = {} if task.score_weight is None else {"sample_weight": table.weight}
+        truth = task.target.values[table.row]
+        if self.swapped:
+            truth = task.target.classes[1 - table.observed]
+            responses = {method: scores[:, ::-1] for method, scores in table.responses.items()}
+            table = replace(table, predicted=1 - table.predicted, responses=responses)
         replay = _Regressor(table) if task.classes is None else _Classifier(table)
         try:
             with config_context(enable_metadata_routing=False), _quietly():
-                value = float(self.scorer(replay, None, task.target.values[table.row], **weighting))
+                value = float(self.scorer(replay, None, truth, **weighting))
         except (ValueError, AttributeError) as error:
             return np.nan, str(error).rstrip(".")
         return (value, "") if np.isfinite(value) else (np.nan, "the result is not a number")

@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from spatialcv._common import Array
+from spatialcv._common import Array, thin
 from spatialcv.evaluation.fitting import FoldFit, fit_fold
 from spatialcv.evaluation.handover import own_samples
 from spatialcv.evaluation.metric import Metric, Score
+from spatialcv.evaluation.ranking import Ranking
 from spatialcv.evaluation.running import Runner, runner
 from spatialcv.evaluation.scorers import on_the_model
 from spatialcv.evaluation.table import OutOfFold
@@ -22,6 +23,8 @@ from spatialcv.rows.samples import Samples
 from spatialcv.splitters.adapters import as_folds
 from spatialcv.splitters.base import Splitter
 
+# The rows that put every fold's scores on one scale: fewer for each, if there are many folds.
+_REFERENCE_ROWS, _REFERENCE_PREDICTIONS = (200, 2_000), 100_000
 _PLANNED_AHEAD = 64  # outer folds; with more, each is split for tuning when its turn comes
 
 
@@ -137,6 +140,9 @@ class Workload:
         assert self.outer is not None
         task, (train, test) = self.task, self.outer[fold]
         options: Any = {"where": f"fold {fold}", "scorers": on_the_model(self.metrics)}
+        if any(isinstance(metric, Ranking) for metric in self.metrics):
+            count = int(np.clip(_REFERENCE_PREDICTIONS // len(self.outer), *_REFERENCE_ROWS))
+            options["reference"] = thin(task.samples.n, count)
         return (
             fit_fold(task, task.model, train, test, params=self.candidates[candidate], **options),
             fit_fold(task, task.baseline, train, test, **options),

@@ -25,12 +25,15 @@ class OutOfFold:
     predicted: Array
     #: A classifier's ``predict_proba`` or ``decision_function``, with a column for each class.
     responses: dict[str, Array]
+    #: Those on one scale for all the folds' models, if a metric ranks them.
+    standings: Array | None
     #: For each fold, the scores that were taken on the model itself.
     fold_scores: list[dict[str, tuple[float, str]]]
 
     @classmethod
     def of(cls, task: Task, fits: list[FoldFit], repeat_of_fold: Any = 0) -> "OutOfFold":
         sizes = [len(fit.rows) for fit in fits]
+        standings = [fit.standings for fit in fits if fit.standings is not None]
         shared = [m for m in task.responses if all(m in fit.responses for fit in fits)]
         return cls(
             task,
@@ -39,6 +42,7 @@ class OutOfFold:
             np.broadcast_to(repeat_of_fold, len(fits)).repeat(sizes),
             np.concatenate([fit.predicted for fit in fits]),
             {method: np.concatenate([fit.responses[method] for fit in fits]) for method in shared},
+            np.concatenate(standings) if len(standings) == len(fits) else None,
             [fit.scores for fit in fits],
         )
 
@@ -52,7 +56,8 @@ class OutOfFold:
     def take(self, lines: Array | Mask | slice) -> "OutOfFold":
         columns = {n: getattr(self, n)[lines] for n in ("row", "fold", "repeat", "predicted")}
         responses = {method: scores[lines] for method, scores in self.responses.items()}
-        return replace(self, responses=responses, **columns)
+        standings = None if self.standings is None else self.standings[lines]
+        return replace(self, responses=responses, standings=standings, **columns)
 
     def by_fold(self) -> list["OutOfFold"]:
         ends = self.fold.searchsorted(np.arange(self.n_folds + 1))

@@ -39,6 +39,8 @@ class Target:
             values = (
                 pd.Series(values).infer_objects().to_numpy() if values.dtype == object else values
             )
+        if values.dtype == object and pd.api.types.infer_dtype(values.ravel()) == "decimal":
+            values = values.astype(float)
         name, kind = getattr(given, "name", None), getattr(given, "dtype", None)
         name = name if isinstance(name, str) else None
         if isinstance(kind, pd.CategoricalDtype):
@@ -101,6 +103,8 @@ class Target:
             )
         self.refuse_gaps("Drop those rows.")
         if classifier:
+            if len(self.classes) < 2:
+                raise ValueError(f"{y} has the one class {listing(self.classes)}, and needs two.")
             return replace(self, declared_classes=True)
         if not self.is_numeric:
             raise ValueError(
@@ -119,7 +123,11 @@ class Target:
         classes = self.classes.tolist()
         if chosen is not None:
             # The command line has only text to name it with.
-            named = [k for k, c in enumerate(classes) if c == chosen or str(c) == str(chosen)]
+            named = [
+                k
+                for k, c in enumerate(classes)
+                if c == chosen or str(c) in (str(chosen), f"{chosen}.0")
+            ]
             if not named:
                 raise ValueError(
                     f"{arg('positive_class', chosen)} is not among the classes {listing(classes)}."

@@ -131,6 +131,7 @@ def test_independent_rows_seldom_look_grouped():
         (Y, -np.exp(Y), "FAILED"),
         (Y, Y.astype(str), "FAILED"),
         (Y, Y, "FAILED"),
+        (Y > 0, Y.clip(0), "FAILED"),
         (np.abs(Y), Y, "FAILED"),
         (np.sin(2 * Y), Y, "FAILED"),
         (np.abs(Y) < 0.5, Y, "FAILED"),

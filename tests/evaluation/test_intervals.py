@@ -73,7 +73,10 @@ def test_shares_have_wilsons_interval_and_auc_delongs_width():
         2 * 1.96 * delong, rel=0.1
     )
     perfect = scv.evaluate(GivenScore(), y[:, None] * 1.0, y, cv=CV, features=[0]).intervals
-    assert perfect.loc["accuracy"][:2].tolist() == pytest.approx([0.96, 1], abs=0.005)
+    assert perfect.loc["accuracy"][:2].tolist() == pytest.approx(
+        stats.binomtest(rarer := min(np.bincount(y)), rarer).proportion_ci(method="wilson"),
+        abs=0.005,
+    )
 
 
 def width(result):

@@ -76,20 +76,20 @@ def test_weighted_classes(y, event, model):
     assert result.scores.loc[2, list(whole)].to_dict() == pytest.approx(expected(SPLITS[2][1]))
 
 
-def test_the_estimate_of_auc_compares_scores_of_one_model_alone():
-    model = DecisionTreeClassifier(max_depth=3, random_state=0)
-    score, places = out_of_fold(model, ILL, "predict_proba")[:, 1], np.zeros(300)
-    for _, test in SPLITS:
-        others = test[ILL[test] == 0]
-        wins = (np.sign(score[test, None] - score[others]) + 1) / 2
-        places[test] = np.average(wins, axis=1, weights=WEIGHT[others])
+@pytest.mark.parametrize("cv", [scv.KFold(60), scv.LeaveOneGroupOut(groups=np.round(X[:, 0]))])
+def test_a_model_that_is_the_same_in_every_fold_has_its_plain_scores(cv):
+    class Fixed(LogisticRegression):
+        def fit(self, *_):
+            return super().fit(X[:30], ILL[:30])
+
+    score, w = Fixed().fit().decision_function(X), {"sample_weight": WEIGHT}
     result = scv.evaluate(
-        model, X, ILL, cv=CV, score_weight=WEIGHT, scoring=["roc_auc", "average_precision"]
+        Fixed(), X, ILL, cv=cv, score_weight=WEIGHT, scoring=["roc_auc", "average_precision"]
     )
-    assert result.estimate["roc_auc"] == pytest.approx(np.average(places, weights=WEIGHT * ILL))
-    assert result.baseline == pytest.approx(
-        {"roc_auc": 0.5, "average_precision": np.average(ILL, weights=WEIGHT)}
+    assert list(result.estimate.values()) == pytest.approx(
+        [metrics.roc_auc_score(ILL, score, **w), metrics.average_precision_score(ILL, score, **w)]
     )
+    assert list(result.baseline.values()) == pytest.approx([0.5, np.average(ILL, weights=WEIGHT)])
 
 
 def test_an_offset_in_one_folds_scores_does_not_move_the_estimate():
@@ -102,15 +102,23 @@ def test_an_offset_in_one_folds_scores_does_not_move_the_estimate():
     plain, shifted = (
         scv.evaluate(m, X, ILL, cv=CV, scoring=names) for m in (LogisticRegression(), Shifted())
     )
-    assert shifted.estimate == pytest.approx(plain.estimate)
+    assert shifted.estimate == pytest.approx(plain.estimate, abs=1e-3)
     assert shifted.pooled["roc_auc"] < plain.pooled["roc_auc"] - 0.02
 
 
-def test_leave_one_out_must_pool_and_says_so():
-    result = scv.evaluate(LogisticRegression(), X[:40], ILL[:40], cv=model_selection.LeaveOneOut())
-    assert result.estimate == result.pooled and "different folds' models" in " ".join(
-        result.remarks()
+def test_noise_does_not_beat_the_baseline_in_leave_one_out():
+    result = scv.evaluate(
+        LogisticRegression(), X[:60, 1:], ILL[:60], cv=model_selection.LeaveOneOut()
     )
+    assert result.baseline["roc_auc"] == 0.5 and "The model does not" in repr(result)
+
+
+@pytest.mark.parametrize("y", [1 - ILL, np.where(ILL, "a", "b")])
+def test_a_scorer_without_pos_label_follows_the_positive_class(y):
+    event, name = np.unique(y)[0], "positive_likelihood_ratio"
+    result = scv.evaluate(LogisticRegression(), X, y, cv=CV, scoring=name, positive_class=event)
+    called = out_of_fold(LogisticRegression(), ILL)
+    assert result.pooled[name] == pytest.approx(called[ILL == 1].mean() / called[ILL == 0].mean())
 
 
 @pytest.mark.parametrize(
