@@ -31,6 +31,7 @@ nav:
   - Reference:
       - Distances and CRSs: distances.md
       - Scores and audits: evaluation.md
+      - Maps: maps.md
       - Diagnostics: diagnostics.md
       - scikit-learn: scikit-learn.md
       - Files: files.md

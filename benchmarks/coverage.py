@@ -119,7 +119,7 @@ def hot_spots(seed):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:3]) if len(sys.argv) > 1 else (10_000, 300)
+    first, count = map(int, sys.argv[1:3]) if len(sys.argv) > 1 else (20_000, 200)
     header("ROC AUC, 2% in hot spots", "Truth", "`estimate`", "`pooled`", "Coverage")
     *means, coverage = np.mean(
         Parallel(-1)(map(delayed(hot_spots), range(first, first + count))), axis=0

@@ -11,6 +11,7 @@ from .evaluation.scoring import evaluate as evaluate
 from .folds.result import Folds as Folds
 from .rows.features import drop_geometry as drop_geometry
 from .saving.reopen import read_folds as read_folds
+from .sources.covariates import add_covariates as add_covariates
 from .sources.reading import read_samples as read_samples
 from .splitters.environmental import EnvironmentalClusterCV as EnvironmentalClusterCV
 from .splitters.forward import ExpandingWindowCV as ExpandingWindowCV

@@ -53,3 +53,10 @@ def test_the_api_page_lists_every_public_name():
     assert [
         name for name in sys.modules["spatialcv"].__all__ if not re.search(rf"\b{name}\b", page)
     ] == []
+
+
+def test_the_no2_study_is_short_and_makes_a_map(tmp_path):
+    path = ROOT / "examples" / "no2.py"
+    runpy.run_path(str(path))
+    assert {"no2.tif", "no2_report.html"} == set(os.listdir(tmp_path / "output"))
+    assert len([line for line in path.read_text("utf-8").splitlines()[1:] if line]) < 15

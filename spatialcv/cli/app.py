@@ -1,4 +1,4 @@
-"""The commands and their own options. The work is in ``commands``."""
+"""The commands and their own options. The work is in ``commands`` and ``scoring``."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,14 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 import spatialcv
-from spatialcv.cli.options import MODELS, Design, Source, with_shared_options
+from spatialcv.cli.options import (
+    Design,
+    Modelling,
+    NotApplicable,
+    Source,
+    listed,
+    with_shared_options,
+)
 
 app = Typer(
     no_args_is_help=True,
@@ -16,17 +23,7 @@ app = Typer(
 )
 
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace output files that exist.")]
-NotApplicable = Annotated[
-    str | None,
-    Option(
-        help="Any of groups, coordinates and timestamps that the rows do not have, with commas."
-    ),
-]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-
-
-def _listed(names: str | None) -> list[str]:
-    return [name.strip() for name in names.split(",")] if names else []
 
 
 def _show_version(asked: bool) -> None:
@@ -75,35 +72,22 @@ def split(
 def evaluate(
     source: Source,
     design: Design,
-    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "random-forest",
-    classify: Annotated[
-        bool, Option("--classify", help="Take a numeric target as classes.")
-    ] = False,
-    weights: Annotated[str | None, Option(help="The column of sample weights.")] = None,
-    score_weight: Annotated[
-        str | None, Option(help="The column of weights for scoring alone.")
-    ] = None,
-    positive_class: Annotated[str | None, Option(help="The class that is the event.")] = None,
-    not_applicable: NotApplicable = None,
-    n_jobs: Annotated[int | None, Option(help="Processes to use.")] = None,
+    modelling: Modelling,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a report, as .html.")
+        list[Path] | None,
+        Option(
+            "--output",
+            "-o",
+            help="A report (.html), out-of-fold predictions (.csv) or a map (.tif). May repeat.",
+        ),
     ] = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Score a model beside a baseline, and audit its folds. Exits with 1 if they fail."""
-    from spatialcv.cli import commands
+    from spatialcv.cli import scoring
 
-    columns = {"sample_weight": weights, "score_weight": score_weight}
-    options = {
-        "positive_class": positive_class,
-        "n_jobs": n_jobs,
-        "not_applicable": _listed(not_applicable),
-    }
-    if not commands.evaluate(
-        source, design, model, classify, columns, options, output, overwrite, json
-    ):
+    if not scoring.evaluate(source, design, modelling, output or [], overwrite, json):
         raise Exit(1)
 
 
@@ -124,7 +108,7 @@ def audit(
     """Check the folds in a file for leakage. Exits with 1 if they fail."""
     from spatialcv.cli import commands
 
-    if not commands.audit(source, fold_column, min_distance, _listed(not_applicable), json):
+    if not commands.audit(source, fold_column, min_distance, listed(not_applicable), json):
         raise Exit(1)
 
 

@@ -1,4 +1,4 @@
-"""What each command does."""
+"""The commands ``split``, ``audit`` and ``recommend``."""
 
 import json
 from dataclasses import replace
@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 
 import spatialcv as scv
-from spatialcv._common import arg, import_extra, readable
-from spatialcv.cli.designs import build_model
+from spatialcv._common import readable
 from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
@@ -20,7 +19,7 @@ from spatialcv.sources.reading import UnknownUnitsError
 _MOST_LINES = 40
 
 
-def _check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bool) -> None:
+def check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bool) -> None:
     """Before any work is done, so that a mistake costs nothing."""
     for path in outputs:
         if not path.resolve().parent.is_dir():
@@ -56,7 +55,7 @@ def _print_table(table: pd.DataFrame) -> None:
         print(f"... and {len(table) - _MOST_LINES:,} more")
 
 
-def _print_json(value: Any) -> None:
+def print_json(value: Any) -> None:
     # By way of pandas, which writes NaN as null and knows NumPy's types.
     print(
         json.dumps(
@@ -78,7 +77,7 @@ def split(
     from spatialcv.export import OPTIONS, format_of
 
     takes = [OPTIONS[format_of(path)] for path in outputs]
-    _check_outputs(
+    check_outputs(
         outputs, [source.input, source.prediction_area, design.blocks, outline], overwrite
     )
     data = Input.read(source)
@@ -100,61 +99,6 @@ def split(
     for path, options_taken in zip(outputs, takes, strict=True):
         folds.to_file(path, rows=rows, **{k: v for k, v in extras.items() if k in options_taken})
         print(f"Wrote {path}")
-
-
-def evaluate(
-    source: Source,
-    design: Design,
-    model: str,
-    classify: bool,
-    weights: dict[str, str | None],
-    options: dict[str, Any],
-    output: Path | None,
-    overwrite: bool,
-    as_json: bool,
-) -> bool:
-    """Whether the audit did not fail."""
-    for option, value in (("--target", source.target), ("--features", source.features)):
-        if value is None:
-            raise ValueError(f"evaluate needs {option}.")
-    if output is not None:
-        if output.suffix.lower() != ".html":
-            raise ValueError(f"The report is an .html file, not {output.name}.")
-        import_extra("jinja2", "html")
-        _check_outputs([output], [source.input], overwrite)
-    data = Input.read(source)
-    splitter, metadata = data.design(design)
-    is_number = data.table[data.target].dtype.kind in "iuf"
-    estimator = build_model(
-        model, classify or not is_number or options["positive_class"] is not None
-    )
-    result = scv.evaluate(
-        estimator,
-        data.table,
-        data.target,
-        cv=splitter,
-        features=data.features,
-        **{name: data.values(column, arg(name)) for name, column in weights.items()},
-        **options,
-        prediction_area=data.prediction_area,
-        **metadata,
-    )
-    if as_json:
-        scores = {
-            "estimate": result.estimate,
-            "intervals": result.intervals.to_dict("index"),
-            "features": result.features,
-            "positive_class": result.positive_class,
-            "pooled": result.pooled,
-            "baseline": result.baseline,
-            "scores": result.scores.to_dict("records"),
-        }
-        _print_json({"design": result.folds.description, **scores, "audit": result.audit.to_dict()})
-    else:
-        print(result.describe(every_check=True))
-    if output is not None:
-        result.to_file(output)
-    return result.overall_status != "FAILED"
 
 
 def audit(
@@ -194,7 +138,7 @@ def audit(
         **data.metadata,
     )
     if as_json:
-        _print_json({"splits": reading, **report.to_dict()})
+        print_json({"splits": reading, **report.to_dict()})
     else:
         print(reading, report, sep="\n")
     return report.overall_status != "FAILED"
@@ -211,6 +155,6 @@ def recommend(source: Source, n_splits: int, as_json: bool) -> None:
         data.table, data.target, prediction_area=data.prediction_area, n_splits=n_splits, **metadata
     )
     if as_json:
-        _print_json({name: value for name, value in vars(advice).items() if name != "splitter"})
+        print_json({name: value for name, value in vars(advice).items() if name != "splitter"})
     else:
         print(advice)

@@ -12,8 +12,8 @@ from spatialcv._common import listing
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source
 from spatialcv.cli.wording import speaking
-from spatialcv.sources.areas import is_raster
 from spatialcv.sources.numbers import looks_numeric
+from spatialcv.sources.rasters import is_raster
 from spatialcv.sources.reading import (
     UnknownUnitsError,
     existing_file,

@@ -85,10 +85,40 @@ class Design:
     )
 
 
+NotApplicable = Annotated[
+    str | None, _option("Any of groups, coordinates and timestamps that the rows do not have.")
+]
+
+
+@dataclass
+class Modelling:
+    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "random-forest"
+    covariates: Annotated[
+        list[Path] | None, _option("A raster of features, and the area to predict. May repeat.")
+    ] = None
+    classify: Annotated[bool, _option("Take a numeric target as classes.", "--classify")] = False
+    positive_class: Annotated[str | None, _option("The class that is the event.")] = None
+    weights: Annotated[str | None, _option("The column of sample weights.")] = None
+    score_weight: Annotated[str | None, _option("The column of weights for scoring alone.")] = None
+    interval_level: Annotated[float | None, _option("Of the map's intervals; 0.9 by default.")] = (
+        None
+    )
+    not_applicable: NotApplicable = None
+    n_jobs: Annotated[int | None, _option("Processes to use.")] = None
+
+
+def listed(names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
+
+
 def with_shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of ``Source`` and ``Design`` parameters as options of their own."""
+    """Show Typer the fields of the bundles above as options of their own."""
     parameters = inspect.signature(command).parameters
-    bundles = {n: p.annotation for n, p in parameters.items() if p.annotation in (Source, Design)}
+    bundles = {
+        n: p.annotation
+        for n, p in parameters.items()
+        if p.annotation in (Source, Design, Modelling)
+    }
 
     @functools.wraps(command)
     def unbundled(**values: Any) -> None:

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from spatialcv._common import OPTION_NAMES
-from spatialcv.cli.options import OPTION_OF, Design, Source
+from spatialcv.cli.options import OPTION_OF, Design, Modelling, Source
 
-_OWN = (
-    "min_distance", "columns", "outline", "positive_class", "score_weight", "not_applicable",
-)  # fmt: skip
+_OWN = ("min_distance", "columns", "outline")
 _RENAMED = {
     "y": "target", "timestamps": "time", "end_times": "end_time", "sample_weight": "weights",
     "hierarchy": "groups", **OPTION_OF,
@@ -21,7 +19,15 @@ def flag(option: str) -> str:
 
 @contextmanager
 def speaking(changes: Mapping[str, str] | None = None) -> Iterator[None]:
-    same = {name: name for name in (*Source.__annotations__, *Design.__annotations__, *_OWN)}
+    same = {
+        name: name
+        for name in (
+            *Source.__annotations__,
+            *Design.__annotations__,
+            *Modelling.__annotations__,
+            *_OWN,
+        )
+    }
     options = {name: flag(option) for name, option in (same | _RENAMED).items()}
     token = OPTION_NAMES.set(options | dict(changes or {}))
     try:

@@ -1,7 +1,7 @@
 """The area of applicability (Meyer and Pebesma 2021), as CAST defines it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import geopandas
@@ -10,10 +10,13 @@ import pandas as pd
 
 from spatialcv._common import Array, Mask, arg, chunks, listing
 from spatialcv._progress import shows_progress
-from spatialcv.diagnostics.neighbours import FeatureNeighbours, mean_pair_distance
+from spatialcv.diagnostics.domain import Domain
 from spatialcv.diagnostics.scaling import Scaling, read_weights
 from spatialcv.rows.features import feature_table
 from spatialcv.rows.samples import Samples, geometry_of
+from spatialcv.sources.bandfeatures import BandFeatures
+from spatialcv.sources.grid import Grid
+from spatialcv.sources.rasters import is_raster
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.grouped import LeaveOneGroupOut
 
@@ -21,6 +24,30 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_TRAINING_ROWS = 250_000
+MAX_RASTER_CELLS = 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Places:
+    """Where the new rows are: their own geometry, or the numbers of cells on a grid."""
+
+    where: Any
+    grid: Grid | None = None
+
+    def geometry(self, rows: Array | slice = slice(None)) -> geopandas.GeoSeries:
+        if self.grid is None:
+            return self.where.iloc[rows]
+        x, y = self.grid.centres(self.where[rows], self.grid.crs)
+        return geopandas.GeoSeries.from_xy(x, y, crs=self.grid.crs)
+
+    def even_sample(self, most: int) -> Array:
+        """Rows to draw. Of cells, every so many each way, so that they still form a grid."""
+        if self.grid is None:
+            return np.arange(len(self.where))
+        step = int(np.ceil(np.sqrt(len(self.where) / most)))
+        row, column = np.divmod(self.where, self.grid.width)
+        rows = np.flatnonzero((row % step == 0) & (column % step == 0))
+        return rows[self.grid.ground_areas(self.where[rows]) > 0]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +70,7 @@ class Applicability:
     density: Array | None
     training_density: Array | None
     index: pd.Index
-    geometry: geopandas.GeoSeries | None
+    places: _Places | None
 
     @property
     def inside(self) -> Mask:
@@ -51,7 +78,10 @@ class Applicability:
         return self.dissimilarity <= self.threshold
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for each of ``X_new``, with its index and any geometry."""
+        """One row for each of ``X_new``, with its index and any geometry.
+
+        For rasters, one for each valid cell, indexed by its number along the rows of the grid.
+        """
         table = pd.DataFrame(
             {"dissimilarity": self.dissimilarity, "inside": self.inside}, self.index
         )
@@ -59,8 +89,8 @@ class Applicability:
             table["density"] = self.density
         return (
             table
-            if self.geometry is None
-            else geopandas.GeoDataFrame(table, geometry=self.geometry.array)
+            if self.places is None
+            else geopandas.GeoDataFrame(table, geometry=self.places.geometry().array)
         )
 
     def plot(self) -> "Figure":
@@ -91,7 +121,7 @@ def area_of_applicability(
 
     Args:
         X: The training rows. Text and categorical columns are one-hot encoded.
-        X_new: The rows to predict, with the same features.
+        X_new: The rows to predict, with the same features; or rasters with them as bands.
         cv: The design that gave the score: a splitter, ``Folds``, a list of splits, or each
             row's fold. By default each group is left out in turn, or else each row.
         weights: Each feature's importance, in order or by name. Negative ones count as 0.
@@ -113,40 +143,51 @@ def area_of_applicability(
             "Pass a sample."
         )
     table = pd.DataFrame(feature_table(samples, features)).infer_objects()
-    new = Samples.read(X_new)
-    new_table = _matching_columns(new, table, features, by_name=isinstance(samples.X, pd.DataFrame))
     scaling = Scaling(table, read_weights(weights, table.columns))
-    points = scaling.apply(table)[0]
-    typical = mean_pair_distance(points)
-    if typical == 0:
-        raise ValueError("The training rows are all alike in the features that have a weight.")
-    points /= typical
-
-    everything = FeatureNeighbours(points)
+    index, places, parts = _new_rows(X_new, samples, table, features)
     folds = None if cv is None else as_folds(cv, samples)
-
-    def across_folds(measure: Any) -> Array:
-        if folds is None:
-            return measure(everything, points, np.arange(len(points)))
-        values = np.full(samples.n, np.nan)
-        for train, test in folds:
-            if len(test := test[np.isnan(values[test])]):
-                values[test] = measure(FeatureNeighbours(points[train]), points[test], None)
-        return values
-
-    trained = across_folds(FeatureNeighbours.nearest)
-    low, high = np.nanquantile(trained, [0.25, 0.75])
-    threshold = float(min(high + 1.5 * (high - low), np.nanmax(trained)))
-    found, counts = np.empty(new.n), np.zeros(new.n, dtype=np.intp)
-    for part in chunks(new.n):
-        scaled, verdict = scaling.apply(new_table.iloc[part])
-        found[part] = everything.nearest(scaled / typical) + verdict
-        if density:
-            counts[part] = everything.count(scaled / typical, radius=threshold) * (verdict == 0)
-    own = across_folds(partial(FeatureNeighbours.count, radius=threshold)) if density else None
+    domain = Domain(scaling.apply(table)[0], folds, np.arange(samples.n))
+    if domain.typical_distance == 0:
+        raise ValueError("The training rows are all alike in the features that have a weight.")
+    found, counts, cells = [], [], []
+    for numbers, part in parts:
+        points, verdict = scaling.apply(part)
+        found.append(domain.dissimilarity(points) + verdict)
+        counts.append(domain.density(points) * (verdict == 0) if density else np.empty(0))
+        cells.append(numbers)
+    numbers = np.concatenate(cells)
+    order = numbers.argsort(kind="stable")  # windows cut across the rows of a raster
+    if isinstance(places, Grid):
+        index, places = pd.Index(numbers[order], name="cell"), _Places(numbers[order], places)
     return Applicability(
-        found, threshold, trained, counts if density else None, own, new.index, geometry_of(X_new)
+        np.concatenate(found)[order],
+        domain.threshold,
+        domain.training_dissimilarity,
+        np.concatenate(counts)[order] if density else None,
+        domain.training_density() if density else None,
+        index,
+        places,
     )
+
+
+def _new_rows(
+    X_new: Any, samples: Samples, table: pd.DataFrame, features: Any
+) -> tuple[Any, Any, Iterator[tuple[Array, pd.DataFrame]]]:
+    """Their index, their places or grid, and their features in pieces, with each row's number."""
+    if is_raster(X_new):
+        bands = BandFeatures.of(table, samples.coordinates, X_new)
+        grid = bands.stack.grid
+        if grid.width * grid.height > MAX_RASTER_CELLS:
+            raise ValueError(
+                f"The raster has {grid.width * grid.height:,} cells, and the limit is "
+                f"{MAX_RASTER_CELLS:,}. Use predict_raster, which writes them as it goes."
+            )
+        return None, grid, bands.valid_cells()
+    new = Samples.read(X_new)
+    theirs = _matching_columns(new, table, features, by_name=isinstance(samples.X, pd.DataFrame))
+    parts = ((np.arange(new.n)[part], theirs.iloc[part]) for part in chunks(new.n))
+    geometry = geometry_of(X_new)
+    return new.index, None if geometry is None else _Places(geometry), parts
 
 
 def _matching_columns(

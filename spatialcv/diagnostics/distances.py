@@ -12,6 +12,7 @@ from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.proximity import nearest
+from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import as_folds, read_for
 
@@ -44,8 +45,9 @@ class DistanceReport:
     locations: Locations
 
     @classmethod
-    def of(cls, folds: Folds, locations: Locations, prediction_area: Any) -> "DistanceReport":
-        predicted = nearest(prediction_points(prediction_area, locations).ground, locations.ground)
+    def of(cls, folds: Folds, samples: Samples, prediction_area: Any) -> "DistanceReport":
+        locations = samples.need("coordinates", "distance_report")
+        predicted = nearest(prediction_points(prediction_area, samples).ground, locations.ground)
         return cls(_test_distances(folds, locations), predicted, locations)
 
     @property
@@ -102,8 +104,7 @@ def distance_report(
     """
     metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
     samples = read_for(cv, X, y, crs=crs, units=units, **metadata)
-    locations = samples.need("coordinates", "distance_report")
-    return DistanceReport.of(as_folds(cv, samples), locations, prediction_area)
+    return DistanceReport.of(as_folds(cv, samples), samples, prediction_area)
 
 
 @shows_progress("Measuring distances")

@@ -79,7 +79,7 @@ class Evidence:
     def distances(self) -> DistanceReport | None:
         if self.prediction_area is None:
             return None
-        return DistanceReport.of(self.folds, self.samples.need("coordinates"), self.prediction_area)
+        return DistanceReport.of(self.folds, self.samples, self.prediction_area)
 
     @cached_property
     def table(self) -> pd.DataFrame:

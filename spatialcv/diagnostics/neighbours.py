@@ -1,6 +1,9 @@
 """Nearest neighbours among features, where there are often too many for a KD-tree."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -9,52 +12,97 @@ from scipy.spatial.distance import cdist, pdist
 from spatialcv._common import Array, chunks, thin
 
 _CACHED = 1 << 17  # distances computed at a time
+_BLOCK = 2048  # the side of a matrix product that runs at full speed
 _ALL_PAIRS_UP_TO = 20_000
+# Beyond this many multiplications, candidates are compared in single precision. It may then choose
+# a neighbour that is a millionth farther than the nearest.
+_EXACT_WORK = 4e9
 
 
 class FeatureNeighbours:
-    """Searches among ``points``. ``own`` gives each query's position there, to pass over it."""
+    """Searches among ``points``. Without ``exact``, single precision is always good enough."""
 
-    def __init__(self, points: Array) -> None:
-        self.points = points
-        self._step = max(_CACHED // len(points), 16)
+    def __init__(self, points: Array, exact: bool = True) -> None:
+        self.points, self.exact = points, exact
 
     @cached_property
     def _tree(self) -> cKDTree:
         return cKDTree(self.points, balanced_tree=False)
 
-    def nearest(self, queries: Array, own: Array | None = None) -> Array:
+    def _suits_a_tree(self, n_queries: int) -> bool:
         n, width = self.points.shape
-        if n > 200 * 2 ** min(width, 12) and len(queries) > 100:
-            return self._tree.query(queries, [1 if own is None else 2])[0][:, 0]
-        # |q - p|^2 less |q|^2, as one matrix product. Only the winner is measured exactly.
-        right = np.vstack([-2 * self.points.T, (self.points**2).sum(axis=1)])
-        left = np.column_stack([queries, np.ones(len(queries))])
-        closest = np.empty(len(queries), dtype=np.intp)
-        for part in chunks(len(queries), self._step):
-            closest[part] = _passing_over(left[part] @ right, own, part).argmin(axis=1)
-        return np.linalg.norm(queries - self.points[closest], axis=1)
+        return n > 200 * 2 ** min(width, 12) and n_queries > 100
 
-    def count(self, queries: Array, own: Array | None = None, *, radius: float) -> Array:
+    def _precision(self, n_queries: int) -> Any:
+        return (
+            np.float64 if self.exact and n_queries * self.points.size <= _EXACT_WORK else np.float32
+        )
+
+    def nearest(self, queries: Array) -> Array:
+        if self._suits_a_tree(len(queries)):
+            return self._tree.query(queries)[0]
+        # |q - p|^2 less |q|^2, as one matrix product. Only the winner is measured exactly.
+        precision, (n, width) = self._precision(len(queries)), self.points.shape
+        right = np.vstack([-2 * self.points.T, (self.points**2).sum(axis=1)]).astype(precision)
+        left = np.ones((len(queries), width + 1), precision)
+        left[:, :-1] = queries.clip(-1e15, 1e15)
+        closest = np.empty(len(queries), dtype=np.intp)
+        for part in chunks(len(queries), max(_CACHED // n, min(width, 512), 16)):
+            closest[part] = (left[part] @ right).argmin(axis=1)
+        return _lengths(queries - self.points.take(closest, axis=0))
+
+    def nearest_other(self) -> Array:
+        """From each of the points to the nearest other one."""
+        n = len(self.points)
+        if self._suits_a_tree(n):
+            return self._tree.query(self.points, [2])[0][:, 0]
+        least, closest = np.full(n, np.inf), np.zeros(n, dtype=np.intp)
+        for rows, columns, squares in _blocks(self.points, self._precision(n)):
+            if rows == columns:
+                np.fill_diagonal(squares, np.inf)
+            # Each block serves for its mirror image too.
+            for own, other, block in ((rows, columns, squares), (columns, rows, squares.T)):
+                minima = block.min(axis=1)
+                nearer = np.flatnonzero(minima < least[own])
+                least[own][nearer] = minima[nearer]
+                closest[own][nearer] = other.start + block[nearer].argmin(axis=1)
+        return _lengths(self.points - self.points[closest])
+
+    def count(self, queries: Array, radius: float) -> Array:
         """How many points are strictly nearer than ``radius``."""
         counts = np.empty(len(queries), dtype=np.intp)
-        for part in chunks(len(queries), self._step):
-            distance = _passing_over(cdist(queries[part], self.points), own, part)
+        for part in chunks(len(queries), max(_CACHED // len(self.points), 16)):
             # The radius may be one of these very distances, rounded another way.
-            counts[part] = (distance < radius * (1 - 1e-13)).sum(axis=1)
+            counts[part] = (cdist(queries[part], self.points) < radius * (1 - 1e-13)).sum(axis=1)
         return counts
 
 
-def _passing_over(distance: Array, own: Array | None, part: slice) -> Array:
-    if own is not None:
-        distance[np.arange(len(distance)), own[part]] = np.inf
-    return distance
+def _lengths(vectors: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def _blocks(points: Array, precision: Any) -> Iterator[tuple[slice, slice, Array]]:
+    """The squared distances between the points, in blocks on and above the diagonal."""
+    squares, ones = (points**2).sum(axis=1), np.ones(len(points))
+    left = np.column_stack([points, squares, ones]).astype(precision)
+    right = np.column_stack([-2 * points, ones, squares]).astype(precision)
+    side = _BLOCK if points.shape[1] > 50 else 512
+    for rows, columns in combinations_with_replacement(chunks(len(points), side), 2):
+        yield rows, columns, left[rows] @ right[columns].T
 
 
 def mean_pair_distance(points: Array) -> float:
     points = points[thin(len(points), _ALL_PAIRS_UP_TO)]
-    total = sum(
-        pdist(points[part]).sum() + cdist(points[part.stop :], points[part]).sum()
-        for part in chunks(len(points), 64)
-    )
-    return float(total / (len(points) * (len(points) - 1) / 2))
+    n = len(points)
+    if n * points.size <= _EXACT_WORK / 10:
+        parts = chunks(n, 64)
+        total = sum(
+            pdist(points[p]).sum() + cdist(points[p.stop :], points[p]).sum() for p in parts
+        )
+    else:
+        total = 0.0
+        for rows, columns, squares in _blocks(points, np.float32):
+            if rows == columns:
+                squares = np.triu(squares, 1)
+            total += float(np.sqrt(squares.clip(min=0, out=squares), out=squares).sum())
+    return float(total / (n * (n - 1) / 2))

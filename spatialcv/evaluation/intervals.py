@@ -33,6 +33,8 @@ class Jackknife:
     divisions: list[Units]
     #: Gives predictions for rows that the model was fitted on.
     in_sample: Callable[[], OutOfFold]
+    #: From points of the prediction area to the nearest row, if the area is known.
+    area_distances: Array | None
 
     @property
     def has_enough(self) -> bool:
@@ -138,7 +140,8 @@ class Jackknife:
         """How much higher the log of the RMSE may be at places that the sample missed.
 
         Where whole places are too high or too low, a few of them seldom include the worst. For
-        Gaussian offsets, this is two standard errors of their part in the loss.
+        Gaussian offsets, this is two standard errors of their part in the loss. It is as much
+        again for the share of the prediction area that is beyond the residuals' range of any row.
         """
         table, unit = self.table, self.divisions[0].merged
         if table.task.samples.coordinates is None or not (total := _mean_square(table)):
@@ -146,7 +149,9 @@ class Jackknife:
         share = np.bincount(unit, table.weight) / table.weight.sum()
         offsets = np.bincount(unit, table.weight * table.residual) / table.weight.sum()
         common = (offsets**2 / share.clip(1e-300)).sum() / total
-        return float(common * np.sqrt(2 * (share**2).sum()))
+        far = self.area_distances
+        remote = 0.0 if far is None else np.mean(far > self.divisions[0].reach)
+        return float(np.hypot(common, remote) * np.sqrt(2 * (share**2).sum()))
 
 
 def _mean_square(table: OutOfFold) -> float:

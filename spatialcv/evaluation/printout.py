@@ -45,12 +45,34 @@ def verdict(result: "Evaluation") -> str:
     rival += f", whose {metric.name} is {number(theirs)}"
     if lead <= 0:
         return f"The model does not beat {rival}."
-    margin = result.jackknife.margin_of_difference(metric, result.baseline_table)
+    margin = result.jackknife.margin_of_difference(metric, result.weighted_tables[1])
     if np.isnan(margin):
         return f"The model beats {rival}, though nothing says by how sure a margin."
     if lead <= margin:
         return f"The model does not clearly beat {rival}: its lead could be chance."
     return f"The model beats {rival}."
+
+
+def correction(result: "Evaluation") -> list[str]:
+    """What the prediction area did to the estimate, if there is one."""
+    if (fit := result.area_fit) is None:
+        return []
+    if fit.seen is None:
+        return [f"The estimate is not corrected for the prediction area, because {fit.obstacle}."]
+    metric = result.metrics[0]
+    plain, corrected = metric.estimate(result.table)[0], result.estimate[metric.name]
+    change = f" ({corrected / plain - 1:+.1%})" if metric.scale == "loss" and plain > 0 else ""
+    lines = [
+        "The estimate is corrected for the prediction area: test rows are weighted to match its "
+        f"predicted values, their difficulty and its distances. That moves {metric.name} from "
+        f"{number(plain)} to {number(corrected)}{change}."
+    ]
+    if (inside := fit.seen["inside"].mean()) < 0.5:
+        lines.append(
+            f"But the area lies mostly beyond what the samples cover: {1 - inside:.0%} of it is "
+            "outside the area of applicability, where no test row can vouch for the estimate."
+        )
+    return lines
 
 
 def overview(result: "Evaluation") -> pd.DataFrame:
@@ -93,7 +115,7 @@ def remarks(result: "Evaluation", reasons: dict[str, str]) -> list[str]:
         if 0 < count < len(result.folds):
             missing = counted(len(result.folds) - count, "fold")
             lines.append(f"{missing} could not give {metric.name}; see the notes in scores.")
-        remark = metric.remark(result.table)
+        remark = metric.remark(result.weighted_tables[0])
         if (
             not remark
             and result.jackknife.has_enough
@@ -125,7 +147,7 @@ def as_text(result: "Evaluation", every_check: bool) -> str:
 
     return "\n\n".join(
         [
-            wrapped(headline(result), verdict(result)),
+            wrapped(headline(result), verdict(result), *correction(result)),
             readable(overview(result)).to_string(index=False),
             wrapped(*facts(result), *result.remarks()),
             repr(result.audit) if every_check else wrapped(*_audit(result)),
@@ -137,6 +159,7 @@ def as_html(result: "Evaluation") -> str:
     def paragraph(lines: list[str]) -> str:
         return "<p>" + "<br>".join(map(html.escape, lines)) + "</p>"
 
-    lead = f"<p><b>{html.escape(headline(result))}</b><br>{html.escape(verdict(result))}</p>"
+    said = " ".join([verdict(result), *correction(result)])
+    lead = f"<p><b>{html.escape(headline(result))}</b><br>{html.escape(said)}</p>"
     table = readable(overview(result)).to_html(index=False, border=0)
     return lead + table + paragraph(facts(result) + result.remarks()) + paragraph(_audit(result))

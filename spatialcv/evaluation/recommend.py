@@ -74,8 +74,7 @@ def recommend_cv(
         )
     given["prediction_area"] = prediction_area
     if prediction_area is not None:
-        locations = samples.need("coordinates", "prediction_area")
-        prediction_area = prediction_points(prediction_area, locations)
+        prediction_area = prediction_points(prediction_area, samples)
     samples, notes = _without_constants(samples)
     if len(samples.columns.get("groups", ())) > 1:
         notes.append("The columns of groups were taken as nested. For pairs, use LeaveGroupsOut.")

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from spatialcv.diagnostics.auditing import Audit
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.diagnostics.evidence import Check, Evidence
 from spatialcv.evaluation import printout
-from spatialcv.evaluation.fitting import fit_fold
+from spatialcv.evaluation.fitting import FoldFit, fit_fold, predict
 from spatialcv.evaluation.intervals import Jackknife
 from spatialcv.evaluation.metric import Metric, Score
 from spatialcv.evaluation.search import InnerDesign, InnerFolds, Workload
@@ -24,6 +24,12 @@ from spatialcv.evaluation.task import Task
 from spatialcv.evaluation.units import divisions
 from spatialcv.folds.result import Folds
 from spatialcv.rows.frames import column_names
+from spatialcv.sources.rasters import FilePath, Rasters
+
+if TYPE_CHECKING:
+    from spatialcv.mapping.area import AreaFit
+    from spatialcv.mapping.predictor import Predictor
+    from spatialcv.mapping.profile import ErrorProfile
 
 _MOST_IN_SAMPLE = 5_000
 
@@ -45,6 +51,7 @@ class Evaluation:
     workload: Workload
     inner_design: InnerDesign | None
     n_jobs: int | None
+    _models: dict[int, Any] = field(default_factory=dict, init=False)
 
     @property
     def task(self) -> Task:
@@ -66,12 +73,37 @@ class Evaluation:
         return self.workload.inner or None
 
     @cached_property
+    def predictor(self) -> "Predictor":
+        from spatialcv.mapping.predictor import Predictor
+
+        return Predictor(self.table, self.folds, self.refit)
+
+    @cached_property
+    @shows_progress("Carrying the errors to the area")
+    def area_fit(self) -> "AreaFit | None":
+        if self.evidence.prediction_area is None:
+            return None
+        from spatialcv.mapping.area import fit_area
+
+        return fit_area(self.predictor, self.evidence.prediction_area)
+
+    @cached_property
+    def weighted_tables(self) -> tuple[OutOfFold, OutOfFold]:
+        """The model's table and the baseline's, weighted to resemble the prediction area."""
+        if self.area_fit is None or (weights := self.area_fit.weights) is None:
+            return self.table, self.baseline_table
+        return replace(self.table, emphasis=weights), replace(self.baseline_table, emphasis=weights)
+
+    @cached_property
     def _estimates(self) -> dict[str, Score]:
-        return {metric.name: metric.estimate(self.table) for metric in self.metrics}
+        return {metric.name: metric.estimate(self.weighted_tables[0]) for metric in self.metrics}
 
     @property
     def estimate(self) -> dict[str, float]:
-        """For each metric, the best estimate of the score of the model that ``refit`` gives."""
+        """For each metric, the best estimate of the score of the model that ``refit`` gives.
+
+        If the prediction area holds the model's features, it is the score over that area.
+        """
         return {name: value for name, (value, _) in self._estimates.items()}
 
     @cached_property
@@ -82,7 +114,7 @@ class Evaluation:
     @cached_property
     def baseline(self) -> dict[str, float]:
         """The estimate for the baseline: by default, each fold's training mean or class shares."""
-        return {metric.name: metric.estimate(self.baseline_table)[0] for metric in self.metrics}
+        return {metric.name: metric.estimate(self.weighted_tables[1])[0] for metric in self.metrics}
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -122,16 +154,18 @@ class Evaluation:
 
     @cached_property
     def jackknife(self) -> Jackknife:
-        return Jackknife(self.table, divisions(self.table, self.folds.plan), self._in_sample)
+        units = divisions(self.table, self.folds.plan)
+        far = None if self.distances is None else self.distances.prediction_to_sample
+        return Jackknife(self.weighted_tables[0], units, self._in_sample, far)
 
     def _in_sample(self) -> OutOfFold:
         """Some tested rows, as predicted by a model that was fitted on all the rows."""
         tested = np.unique(self.table.row[thin(len(self.table), _MOST_IN_SAMPLE)])
-        # The commonest choice, since tuning again would cost as much as another fold.
-        params = self.workload.candidates[np.bincount(self.choices).argmax()]
-        task, rows = self.task, np.arange(self.folds.samples.n)
-        fit = fit_fold(task, task.model, rows, tested, where="the fit on all rows", params=params)
-        return OutOfFold.of(task, [fit])
+        task = self.task
+        # With tuning, the commonest choice will do, as tuning again costs as much as a fold.
+        model = self._fit_on_all(int(np.bincount(self.choices).argmax()))
+        features = task.features_of(tested, np.arange(task.samples.n), model)
+        return OutOfFold.of(task, [FoldFit(tested, *predict(task, model, features))])
 
     @cached_property
     @shows_progress("Finding intervals")
@@ -191,18 +225,77 @@ class Evaluation:
         """The distance report, if the call or the splitter had a prediction area."""
         return self.evidence.distances
 
-    @shows_progress("Fitting on all rows")
     def refit(self) -> Any:
         """The model for deployment: tuned in the same way, then fitted, on all the rows.
 
-        It takes the columns in ``features``.
+        It takes the columns in ``features``. It is fitted once, and ``predict`` uses it too.
         """
-        task, rows = self.task, np.arange(self.folds.samples.n)
-        inner = [self.inner_design.split(rows, "the rows")] if self.inner_design else []
-        (choice,), _ = replace(self.workload, outer=None, inner=inner).run(self.n_jobs)
-        params = self.workload.candidates[choice]
-        options: Any = {"where": "the refit", "params": params, "keep_model": True}
-        return fit_fold(task, task.model, rows, rows[:0], **options).model
+        return self._fit_on_all(self._final_choice)
+
+    @cached_property
+    def _final_choice(self) -> int:
+        if self.inner_design is None:
+            return 0
+        inner = [self.inner_design.split(np.arange(self.folds.samples.n), "the rows")]
+        return replace(self.workload, outer=None, inner=inner).run(self.n_jobs)[0][0]
+
+    @shows_progress("Fitting on all rows")
+    def _fit_on_all(self, choice: int) -> Any:
+        if choice not in self._models:
+            task, rows = self.task, np.arange(self.folds.samples.n)
+            options: Any = {"params": self.workload.candidates[choice], "keep_model": True}
+            fit = fit_fold(task, task.model, rows, rows[:0], where="the refit", **options)
+            self._models[choice] = fit.model
+        return self._models[choice]
+
+    @shows_progress("Predicting")
+    def predict(self, new: Any, level: float = 0.9) -> Any:
+        """Predict new rows with the refitted model, and say how far each may be trusted.
+
+        Args:
+            new: Rows with the model's features. Those that are coordinates may come from geometry.
+            level: The share of the true values that the intervals should hold.
+
+        Returns:
+            A frame of the same kind, with the index and geometry of ``new``. ``predicted`` lies
+            between ``low`` and ``high``, and ``expected_error`` is the root mean square error of
+            such predictions. ``dissimilarity`` and ``inside`` are as in ``area_of_applicability``.
+            A classifier has a ``probability_`` column for each class in place of the interval, and
+            its ``expected_error`` is the chance that the class is wrong. A row with a gap in a
+            feature that had none in training is not predicted.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+            >>> plots, cells = datasets.simulate_landscape()
+            >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+            >>> list(result.predict(cells))[:6]
+            ['predicted', 'low', 'high', 'expected_error', 'dissimilarity', 'inside']
+        """
+        return self.predictor.predict(new, level)
+
+    def predict_raster(
+        self, rasters: Rasters, path: FilePath, level: float = 0.9, *, n_jobs: int | None = None
+    ) -> None:
+        """Write the columns of ``predict`` for every cell, as the named bands of a GeoTIFF.
+
+        Args:
+            rasters: A path, a list of paths, or a dict of names and paths. Bands are matched to
+                features by name, and features that are coordinates are the cells' own. Rasters on
+                other grids are warped to that of the first.
+            path: The .tif file to write.
+            level: The share of the true values that the intervals should hold.
+            n_jobs: Threads to use. By default, as many as ``evaluate`` was given.
+        """
+        from spatialcv.mapping.writing import write_predictions
+
+        write_predictions(self.predictor, rasters, path, level, n_jobs or self.n_jobs)
+
+    def error_profile(self) -> "ErrorProfile":
+        """The error against the prediction, the distance to training and the dissimilarity."""
+        from spatialcv.mapping.profile import ErrorProfile
+
+        return ErrorProfile.of(self.predictor, self.area_fit.seen if self.area_fit else None)
 
     def to_file(self, path: str | os.PathLike[str]) -> None:
         """Write a report for reviewers, as one .html page that needs no network."""

@@ -101,14 +101,14 @@ class OnModel(Metric):
         return [scores[self.name] for scores in table.fold_scores]
 
     def pooled(self, table: OutOfFold) -> Score:
-        sizes = np.bincount(table.fold, table.weight, table.n_folds)
+        sizes = np.bincount(table.fold, replace(table, emphasis=None).weight, table.n_folds)
         return _mean_of_folds(self.by_fold(table), sizes)
 
     def without_each(self, table: OutOfFold, unit: Array) -> Array:
         return np.full(unit.max() + 1, np.nan)
 
     def remark(self, table: OutOfFold) -> str:
-        return f"{self.name} is known only for whole folds: it is their mean, and has no interval."
+        return f"{self.name} is known only by fold: it is their plain mean, and has no interval."
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,8 @@ class Replayed(Metric):
             return np.nan, "it cannot be weighted"
         if self.ranks and len(np.unique(table.observed)) < len(task.target.classes):
             return np.nan, "the test rows lack a class"
-        weighting = {} if task.score_weight is None else {"sample_weight": table.weight}
+        is_weighted = task.score_weight is not None or table.emphasis is not None
+        weighting = {"sample_weight": table.weight} if is_weighted and self.takes_weights else {}
         truth = task.target.values[table.row]
         if self.swapped:
             truth = task.target.classes[1 - table.observed]
@@ -148,6 +149,11 @@ class Replayed(Metric):
             if sizes[[not reason for _, reason in scores]].sum() >= sizes.sum() / 2:
                 return _mean_of_folds(scores, sizes)
         return self.pooled(table)
+
+    def remark(self, table: OutOfFold) -> str:
+        if table.emphasis is None or self.takes_weights:
+            return ""
+        return f"{self.name} takes no weights, so it is not corrected for the area."
 
 
 @contextmanager

@@ -82,6 +82,8 @@ class InnerDesign:
     def split(self, rows: Array, where: str) -> InnerFolds:
         preferred, errors = self.splitters[0], []
         needs_X = not isinstance(preferred, Splitter) or "X" in preferred.needs()
+        # A plain table as the prediction area is placed by the names of X's columns.
+        needs_X = needs_X or preferred.parameter("prediction_area") is not None
         subset = self.samples.take(rows, keep_X=needs_X)
         for splitter in self.splitters:
             try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import geopandas
@@ -29,6 +30,8 @@ class OutOfFold:
     standings: Array | None
     #: For each fold, the scores that were taken on the model itself.
     fold_scores: list[dict[str, tuple[float, str]]]
+    #: How much each line counts, if the table is to resemble a prediction area.
+    emphasis: Array | None = None
 
     @classmethod
     def of(cls, task: Task, fits: list[FoldFit], repeat_of_fold: Any = 0) -> "OutOfFold":
@@ -56,12 +59,16 @@ class OutOfFold:
     def take(self, lines: Array | Mask | slice) -> "OutOfFold":
         columns = {n: getattr(self, n)[lines] for n in ("row", "fold", "repeat", "predicted")}
         responses = {method: scores[lines] for method, scores in self.responses.items()}
-        standings = None if self.standings is None else self.standings[lines]
-        return replace(self, responses=responses, standings=standings, **columns)
+        extras = {"standings": self.standings, "emphasis": self.emphasis}
+        columns |= {name: values[lines] for name, values in extras.items() if values is not None}
+        return replace(self, responses=responses, **columns)
+
+    def lines_by_fold(self) -> list[slice]:
+        ends = self.fold.searchsorted(np.arange(self.n_folds + 1)).tolist()
+        return [slice(start, stop) for start, stop in pairwise(ends)]
 
     def by_fold(self) -> list["OutOfFold"]:
-        ends = self.fold.searchsorted(np.arange(self.n_folds + 1))
-        return [self.take(slice(ends[fold], ends[fold + 1])) for fold in range(self.n_folds)]
+        return [self.take(lines) for lines in self.lines_by_fold()]
 
     @cached_property
     def observed(self) -> Array:
@@ -72,7 +79,8 @@ class OutOfFold:
     def weight(self) -> Array:
         """The weights for scoring, which need not be those of fitting."""
         weights = self.task.score_weight
-        return np.ones(len(self)) if weights is None else weights[self.row]
+        own = np.ones(len(self)) if weights is None else weights[self.row]
+        return own if self.emphasis is None else own * self.emphasis
 
     @property
     def group(self) -> Array | None:

@@ -31,6 +31,8 @@ class Units:
     #: The same after joining those that lie within the residuals' range of each other.
     merged: Array
     n_independent: int
+    #: The residuals' range, if the units have places or times.
+    reach: float = np.inf
 
     def __str__(self) -> str:
         plain, merged = self.plain.max() + 1, self.merged.max() + 1
@@ -96,7 +98,7 @@ def _merged(noun: str, unit: Array, points: Array, at: Array, residual: Array) -
     label = hierarchy.fcluster(tree, max(_BEYOND_RANGE * reach, step), "distance")
     if label.max() < _FEWEST_MERGED:
         label = hierarchy.fcluster(tree, _FEWEST_MERGED, "maxclust")
-    return Units(noun, unit, (label - 1)[cell][unit], n_independent)
+    return Units(noun, unit, (label - 1)[cell][unit], n_independent, max(reach, step))
 
 
 def _residual_range(points: Array, at: Array, residual: Array) -> tuple[float, float]:

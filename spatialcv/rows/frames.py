@@ -49,6 +49,15 @@ def columns_as_given(X: Any, table: Any) -> Any:
     return nw.from_native(X, eager_only=True).select(nw.col(list(table.columns))).to_native()
 
 
+def in_kind_of(example: Any, table: pd.DataFrame) -> Any:
+    """``table`` as a frame of the library that ``example`` is from, if that is not pandas."""
+    wrapped = nw.from_native(example, pass_through=True, eager_only=True)
+    if is_pandas(example) or not isinstance(wrapped, nw.DataFrame):
+        return table
+    arrow = nw.from_native(table.reset_index(drop=True)).to_arrow()
+    return nw.from_arrow(arrow, backend=wrapped.implementation).to_native()
+
+
 def column_names(X: Any) -> list[Any] | None:
     if isinstance(X, pd.DataFrame):
         return list(X.columns)

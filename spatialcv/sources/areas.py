@@ -1,48 +1,87 @@
 """Turn a prediction area into points spread evenly over its ground."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import geopandas
 import numpy as np
+import pandas as pd
+import pyproj
 import shapely
 from scipy.stats import qmc
 
-from spatialcv._common import Array, arg, import_extra, thin
+from spatialcv._common import Array, arg, thin
 from spatialcv.geo.locations import Locations
-from spatialcv.rows.samples import read_locations
+from spatialcv.rows.frames import as_pandas
+from spatialcv.rows.samples import Samples, geometry_of, read_locations
+from spatialcv.sources.cells import by_weight, sample_cells
+from spatialcv.sources.grid import moved
+from spatialcv.sources.rasters import Stack, is_raster
 from spatialcv.sources.reading import read_samples
 
 MAX_PREDICTION_POINTS = 10_000
 _SAMPLED_POINTS = 2_000
-_RASTER_SIDE = 1_000  # larger rasters are read at a coarser step
-_RASTER_SUFFIXES = (".tif", ".tiff", ".vrt", ".img", ".asc", ".grd", ".nc", ".jp2", ".bil", ".sdat")
 
 
-def prediction_points(area: Any, samples: Locations) -> Locations:
+def prediction_points(area: Any, samples: Samples) -> Locations:
     """Points that stand for ``area``, in the CRS of ``samples``."""
+    locations = samples.need("coordinates", arg("prediction_area"))
     if isinstance(area, Locations):
-        return samples.adopt(area)
-    if isinstance(area, str | os.PathLike):
-        if is_raster(area):
-            return samples.adopt(_sample_raster(Path(area), samples))
-        area = read_samples(area)
+        return locations.adopt(area)
+    if is_raster(area):
+        stack = Stack.open(area, locations)
+        x, y = stack.grid.centres(sample_cells(stack), stack.grid.crs)
+        return locations.adopt(Locations.from_xy(x, y, stack.grid.crs))
+    located = _read(area, samples)[1]
+    if located.shapes is not None:
+        located = _sample_shapes(located)
+    return locations.adopt(located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+
+
+def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:
+    """An even sample of the rows of an area that is no raster: their columns, and their places."""
+    table, located = _read(area, samples)
+    rows = thin(len(located), MAX_PREDICTION_POINTS)
+    columns = table.take(rows) if isinstance(table, pd.DataFrame) else pd.DataFrame()
+    return columns, samples.need("coordinates").adopt(located.take(rows))
+
+
+def _read(area: Any, samples: Samples) -> tuple[Any, Locations]:
+    locations = samples.need("coordinates")
+    area = read_samples(area) if isinstance(area, str | os.PathLike) else as_pandas(area)
     if isinstance(area, shapely.Geometry):
         area = geopandas.GeoSeries([area])
     if area is None or not len(area):
         raise ValueError(
             f"{arg('prediction_area')} is empty. Pass points, polygons or a raster file."
         )
-    own_crs = getattr(area, "crs", None)
-    located = read_locations(area, None if own_crs else samples.crs, name="prediction_area")
-    if located.shapes is not None:
-        located = _sample_shapes(located)
-    return samples.adopt(located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+    places = area
+    if isinstance(area, pd.DataFrame) and geometry_of(area) is None and area.shape[1] > 2:
+        # A plain table has its coordinates under the names that the samples' have.
+        own = samples.X if isinstance(samples.X, pd.DataFrame) else pd.DataFrame()
+        axes = coordinate_columns(
+            own[own.columns.intersection(area.columns)], locations, locations.crs
+        )
+        names = {axis: name for name, axis in axes.items()}
+        places = area[[names[0], names[1]]] if len(names) == 2 else area
+    crs = None if getattr(area, "crs", None) else locations.crs
+    return area, read_locations(places, crs, name=arg("prediction_area"))
 
 
-def is_raster(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in _RASTER_SUFFIXES
+def coordinate_columns(
+    table: pd.DataFrame, locations: Locations, crs: pyproj.CRS | None
+) -> dict[Any, int]:
+    """The columns that hold the rows' x (0) or y (1) in this CRS, but for rounding."""
+    rows = thin(len(table), 200)
+    numeric = table.take(rows).select_dtypes("number")
+    axes = moved(locations.x[rows], locations.y[rows], locations.crs, crs)
+    return {
+        name: axis
+        for axis, values in enumerate(axes)
+        for name, column in numeric.items()
+        if np.isfinite(values).all()
+        and np.abs(column.to_numpy(float, na_value=np.inf) - values).max() < 1e-3 * np.ptp(values)
+    }
 
 
 def _sample_shapes(area: Locations) -> Locations:
@@ -69,7 +108,7 @@ def _fill(area: shapely.Geometry) -> Array:
     """Quasi-random points in each part's bounding box, kept if inside, until it has its share."""
     parts = shapely.get_parts(area)
     shapely.prepare(parts)
-    chosen, counts = np.unique(_by_weight(shapely.area(parts)), return_counts=True)
+    chosen, counts = np.unique(by_weight(shapely.area(parts), _SAMPLED_POINTS), return_counts=True)
     sequence, points = qmc.Halton(2, scramble=False), []
     for part, count in zip(parts[chosen], counts, strict=True):
         batch = int(min(1.2 * count * part.envelope.area / part.area, 1e6)) + 8
@@ -83,42 +122,3 @@ def _fill(area: shapely.Geometry) -> Array:
                 f"{arg('prediction_area')} is too thin to sample. Pass points along it instead."
             )
     return np.concatenate(points)
-
-
-def _by_weight(weights: Array) -> Array:
-    """Evenly spaced draws in proportion to ``weights``."""
-    marks = np.arange(_SAMPLED_POINTS) + np.random.RandomState(0).uniform(size=_SAMPLED_POINTS)
-    return (
-        weights.cumsum()
-        .searchsorted(marks / _SAMPLED_POINTS * weights.sum())
-        .clip(max=len(weights) - 1)
-    )
-
-
-def _sample_raster(path: Path, samples: Locations) -> Locations:
-    rasterio = import_extra("rasterio", "raster")
-    with rasterio.open(path) as raster:
-        height, width = min(raster.height, _RASTER_SIDE), min(raster.width, _RASTER_SIDE)
-        band = raster.read(1, masked=True, out_shape=(height, width))
-        to_map = np.reshape(raster.transform[:6], (2, 3)) * [
-            raster.width / width,
-            raster.height / height,
-            1,
-        ]
-        crs = raster.crs.to_wkt() if raster.crs else samples.crs
-    row, column = np.nonzero(~np.ma.getmaskarray(band) & ~np.isnan(band.data))
-    if not len(row):
-        raise ValueError(f"The first band of {path.name} has no valid cell to predict.")
-
-    def within_cells(across: float, down: float) -> Locations:
-        x, y = to_map @ np.array([column + across, row + down, np.ones(len(row))])
-        return Locations.from_xy(x, y, crs)
-
-    centres = within_cells(0.5, 0.5)
-    if not centres.geodesic:
-        return centres.take(thin(len(centres), MAX_PREDICTION_POINTS))
-    right, below = (
-        centres.adopt(within_cells(*at)).ground.embedded - centres.ground.embedded
-        for at in ((0.501, 0.5), (0.5, 0.501))
-    )
-    return centres.take(_by_weight(np.linalg.norm(np.cross(right, below), axis=1)))

@@ -35,7 +35,7 @@ class MatchingSplitter(SpatialSplitter):
     def spaces(self, samples: Samples) -> tuple[Space, Space]:
         """The rows and the prediction points, on the ground."""
         locations = samples.need("coordinates", self)
-        return locations.ground, prediction_points(self.prediction_area, locations).ground
+        return locations.ground, prediction_points(self.prediction_area, samples).ground
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +46,7 @@ class NNDM(MatchingSplitter):
     thousand rows, use ``KNNDM``.
 
     Args:
-        prediction_area: Points, polygons or the path of a raster file.
+        prediction_area: Points, polygons, or the paths of rasters.
         phi: Match distances only up to this one, such as the range of the autocorrelation.
         min_train: Stop dropping a row's neighbours once this share of the rows is left.
     """
@@ -86,7 +86,7 @@ class KNNDM(MatchingSplitter):
 
     Args:
         n_splits: The number of folds.
-        prediction_area: Points, polygons or the path of a raster file.
+        prediction_area: Points, polygons, or the paths of rasters.
         max_fold_share: The largest share of the rows that one fold may test.
         n_repeats: Use this many of the best partitions, which steadies the score.
         distance_scale: Aim for this multiple of the prediction distances. Each fold trains on

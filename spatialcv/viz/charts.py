@@ -25,7 +25,7 @@ _MOST_MAPPED = 100_000
 _MOST_STEPS = 2_000
 
 
-def _distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
+def distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
     """What to multiply ground distances by for an axis, and its unit."""
     metres = locations.metres_per_ground_unit
     if metres is None:
@@ -36,7 +36,7 @@ def _distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
 def plot_variogram(estimate: Any) -> Sheet:
     sheet, table = Sheet(6.5, 4, repr(estimate)), estimate.empirical
     axes, longest = sheet.subplots(), table["upper"].max() if len(table) else 1
-    scale, unit = _distance_unit(estimate.locations, longest)
+    scale, unit = distance_unit(estimate.locations, longest)
     sizes = 10 + 60 * table["n_pairs"] / table["n_pairs"].max()
     axes.scatter(
         table["mean_distance"] * scale, table["gamma"], sizes, BLUE, label="Bins, by their pairs"
@@ -67,7 +67,7 @@ def plot_distances(report: Any) -> Sheet:
     sheet = Sheet(6.5, 4, f"The folds are {report.verdict} (W = {w})")
     axes = sheet.subplots()
     longest = max(report.prediction_to_sample.max(), report.test_to_training.max())
-    scale, unit = _distance_unit(report.locations, longest)
+    scale, unit = distance_unit(report.locations, longest)
     _draw_distribution(
         axes, report.prediction_to_sample * scale, BLUE, "Prediction point to nearest sample"
     )
@@ -80,7 +80,7 @@ def plot_distances(report: Any) -> Sheet:
     return sheet
 
 
-def _draw_values(
+def draw_values(
     axes: Axes, locations: Locations, values: Array, scale: ScalarMappable, label: str, tiled: bool
 ) -> None:
     """Map one value per row. ``tiled`` points are a grid, and are drawn to fill it."""
@@ -118,26 +118,26 @@ def _draw_values(
             axes, light(shapes, (bounds[2] - bounds[0]) / 4000), colours, len(rows), **style
         )
     bar = axes.figure.colorbar(scale, ax=axes, shrink=0.7)
-    bar.set_label(label, fontsize=9)
+    bar.set_label(label, fontsize=9, parse_math=False)
     bar.ax.tick_params(labelsize=8)
 
 
+def map_sheet(locations: Locations) -> Sheet:
+    width, height = locations.ground.sides
+    return Sheet(7.5, float(np.clip(6 * height / (width or 1), 2.5, 5.5)) + 0.5)
+
+
 def plot_applicability(result: Any) -> Sheet:
-    mapped = result.geometry is not None
+    mapped = result.places is not None
     sheet = Sheet(9.5 if mapped else 6.5, 4.6, repr(result))
     panels = sheet.subplots(1, 1 + mapped, squeeze=False, width_ratios=[1.3, 1][: 1 + mapped])[0]
     if mapped:
         colours = colormaps["viridis"].with_extremes(over=ORANGE, bad=GREY)
         scale = ScalarMappable(Normalize(0, result.threshold), colours)
-        values = np.minimum(result.dissimilarity, 2 * result.threshold + 1)
-        _draw_values(
-            panels[0],
-            read_locations(result.geometry),
-            values,
-            scale,
-            "Dissimilarity, inside the area",
-            True,
-        )
+        shown = result.places.even_sample(_MOST_MAPPED)
+        values = np.minimum(result.dissimilarity[shown], 2 * result.threshold + 1)
+        locations = read_locations(result.places.geometry(shown))
+        draw_values(panels[0], locations, values, scale, "Dissimilarity, inside the area", True)
         entries = [Patch(color=ORANGE, label="Outside")] + [
             Patch(color=GREY, label="A feature is missing")
         ] * bool(np.isnan(values).any())
@@ -168,12 +168,9 @@ def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: 
         if signed
         else ScalarMappable(Normalize(0, 1), "Oranges")
     )
-    width, height = locations.ground.sides
-    sheet = Sheet(7.5, float(np.clip(6 * height / (width or 1), 2.5, 5.5)) + 0.5)
+    sheet = map_sheet(locations)
     label = "Observed less predicted" if signed else "Probability given to wrong classes"
-    _draw_values(
-        sheet.subplots(), locations.take(rows[first_rows(site)]), mean, scale, label, False
-    )
+    draw_values(sheet.subplots(), locations.take(rows[first_rows(site)]), mean, scale, label, False)
     return sheet
 
 

@@ -54,10 +54,7 @@ def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: b
         diagram = Diagram.of(folds, numbers, dates=rows)
         sheet = Sheet(_WIDTH, _diagram_height(diagram) + 0.7, folds.description)
         _draw_diagram(sheet.subplots(), diagram)
-        present = diagram.pieces["role"].unique()
-        _legend(
-            sheet, [Patch(color=ROLE_COLOURS[r], label=ROLE_LABELS[r]) for r in sorted(present)]
-        )
+        _legend(sheet, _bar_handles(diagram))
         return sheet
     return plot_maps(folds, numbers, outline, rows)
 
@@ -81,7 +78,7 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
     title = "\n".join(filter(None, [folds.description, " ".join(remarks)]))
     n_lines, n_columns, width, height = _grid(scene, len(numbers) + 1)
     heights = [height, _diagram_height(diagram)] if diagram else [height]
-    sheet = Sheet(width, sum(heights) + 0.9, title)
+    sheet = Sheet(width, sum(heights) + 0.9 + 0.5 * bool(diagram), title)
     outer = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
     grid = outer[0].subgridspec(n_lines, n_columns)
 
@@ -95,7 +92,8 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
         _draw_fold(sheet.add_subplot(grid[place]), scene, fold, f"{word} {fold}: {counts}")
     if diagram:
         _draw_diagram(sheet.add_subplot(outer[1]), diagram)
-    _legend(sheet, handles[:6], handles[6:], _role_handles(scene))
+    bars = _bar_handles(diagram) if diagram and not rows else []
+    _legend(sheet, handles[:6], handles[6:], bars + _role_handles(scene))
     return sheet
 
 
@@ -170,6 +168,11 @@ def _draw_fold(axes: Axes, scene: Scene, fold: int, title: str) -> None:
             marker=_MARKERS[role] if crowd <= 2000 else "o",
             scale=max(crowd / 60, 2.5) if len(shapes) == 1 and role == 1 else (1, 1.4, 0.8)[role],
         )
+
+
+def _bar_handles(diagram: Diagram) -> list[Artist]:
+    present = sorted(diagram.pieces["role"].unique())
+    return [Patch(color=ROLE_COLOURS[role], label=ROLE_LABELS[role]) for role in present]
 
 
 def _role_handles(scene: Scene) -> list[Artist]:

@@ -3,6 +3,7 @@
 import os
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import spatialcv
 from spatialcv._common import listing
@@ -12,6 +13,7 @@ from spatialcv.evaluation.result import Evaluation
 from spatialcv.saving.atomic import replacing
 from spatialcv.splitters.base import Splitter
 from spatialcv.viz.charts import plot_residuals
+from spatialcv.viz.errors import plot_expected_error
 from spatialcv.viz.page import Page
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "geopandas", "pyproj")
@@ -37,14 +39,23 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         title=f"Cross-validation of {printout.model_name(result.task.model)} for {result.target}",
         result=result,
         overview=printout.overview(result),
-        verdict=[printout.headline(result), printout.verdict(result)],
+        verdict=[printout.headline(result), printout.verdict(result), *printout.correction(result)],
         facts=printout.facts(result),
         scores=scores,
         methods=methods(result),
         residual_map=residual_map,
+        **_error_figures(result),
     )
     with replacing(path) as draft:
         draft.write_text(page.html, "utf-8")
+
+
+def _error_figures(result: Evaluation) -> dict[str, Any]:
+    if result.predictor.obstacle:
+        return {"profile": None, "error_map": None}
+    located = result.task.samples.coordinates is not None
+    error_map = plot_expected_error(result) if located else None
+    return {"profile": result.error_profile().plot(), "error_map": error_map}
 
 
 def methods(result: Evaluation) -> str:
@@ -87,5 +98,10 @@ def methods(result: Evaluation) -> str:
         )
     weights = {"Fits": result.task.fit_weight, "Scores": result.task.score_weight}
     sentences += [f"{what} were weighted." for what, given in weights.items() if given is not None]
+    if result.area_fit is not None and result.area_fit.weights is not None:
+        sentences.append(
+            "For the estimate, test rows were raked to the prediction area on the predicted value, "
+            "a second model's doubt, and the distances to training in space and in features."
+        )
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in _LIBRARIES)
     return " ".join([*sentences, f"Software: spatialcv {spatialcv.__version__}, {versions}."])

@@ -30,6 +30,7 @@ NEEDS = {
     "period": "--time date --period month",
     "spacetime": "--time date --n-splits 2 --time-splits 2 --groups site",
 }
+NO2 = "evaluate data/no2_germany_rural.csv --target NO2 --covariates data/germany_covariates.tif"
 
 
 @pytest.fixture
@@ -92,6 +93,9 @@ def test_groups_need_no_crs(run):
         ("split rows.gpkg -o ./rows.gpkg --overwrite", "is an input"),
         ("split rows.gpkg -o area.gpkg", "--overwrite"),
         ("evaluate rows.gpkg --target value", "--features"),
+        ("evaluate rows.gpkg --target value --features label -o a.tif", "needs --covariates"),
+        ("evaluate rows.gpkg --target value --features label -o a.png", "Use .html"),
+        (f"{NO2} --features altitude -o a.tif", "lack the feature 'altitude'"),
         ("evaluate rows.gpkg --target value --features label --model logistic", "fold 0"),
     ],
 )
@@ -229,3 +233,14 @@ def test_messages_name_options_and_leave_the_users_words_alone(run):
     assert "Give --prediction-layer as" in error
     with pytest.raises(ValueError, match="lower n_splits"):
         scv.KFold(9).make_folds(range(3))
+
+
+def test_from_stations_and_a_raster_to_a_map(run):
+    rasterio = pytest.importorskip("rasterio")
+    printed = run(f"{NO2} --model ridge -o map.tif -o predictions.csv -o report.html")
+    assert "is corrected for the prediction area" in printed and "'elevation'" in printed
+    table, stations = pd.read_csv("predictions.csv"), pd.read_csv("data/no2_germany_rural.csv")
+    own = stations.iloc[table["row"]]
+    np.testing.assert_allclose(table[["observed", "lon", "lat"]], own[["NO2", "lon", "lat"]])
+    with rasterio.open("map.tif") as ours, rasterio.open("data/germany_covariates.tif") as theirs:
+        assert (ours.count, ours.transform, ours.shape) == (6, theirs.transform, theirs.shape)

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist, pdist
+from sklearn.metrics import euclidean_distances
 
 import spatialcv as scv
 from tests.helpers import reference_cases, square
@@ -90,3 +91,20 @@ def test_groups_are_left_out_whole_by_default(pm10):
     nearest = np.sort(np.linalg.norm(scaled[:, None] - scaled, axis=2))[:, 1]
     own = found.training_dissimilarity[stations.index]
     np.testing.assert_allclose(own / own[0], nearest / nearest[0])
+
+
+def test_single_precision_for_many_features_agrees_with_brute_force():
+    rng = np.random.default_rng(0)
+    train, new = rng.normal(size=(2, 4500, 220))
+    result = scv.area_of_applicability(train, new)
+    scale = train.std(axis=0, ddof=1)
+    train, new = train / scale, new / scale
+    typical = euclidean_distances(train).sum() / (4500 * 4499)
+    np.testing.assert_allclose(
+        result.dissimilarity[::50] * typical, cdist(new[::50], train).min(axis=1), rtol=1e-5
+    )
+    np.testing.assert_allclose(
+        result.training_dissimilarity[::50] * typical,
+        np.sort(cdist(train[::50], train))[:, 1],
+        rtol=1e-5,
+    )

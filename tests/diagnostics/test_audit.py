@@ -8,7 +8,7 @@ import spatialcv as scv
 from spatialcv.datasets import simulate_landscape, simulate_patients
 from spatialcv.diagnostics import evidence
 from tests.designs import designs, panel
-from tests.helpers import square
+from tests.helpers import lattice, square
 
 RANDOM = model_selection.KFold(5, shuffle=True, random_state=0)
 X = np.random.default_rng(0).normal(size=(200, 4))
@@ -132,6 +132,11 @@ def test_independent_rows_seldom_look_grouped():
         (Y, Y.astype(str), "FAILED"),
         (Y, Y, "FAILED"),
         (Y > 0, Y.clip(0), "FAILED"),
+        (Y, pd.to_datetime(Y, unit="D"), "FAILED"),
+        (Y, np.where(CODE == 0, np.nan, Y), "FAILED"),
+        (np.isin(Y.argsort().argsort(), [99, *range(101, 200)]), Y, "NEEDS_REVIEW"),
+        (np.arange(200) // 8 % 2 == 0, np.arange(200) + CODE / 9, "PASSED"),
+        (np.arange(200) < 2, 5 * (np.arange(200) < 2), "NEEDS_REVIEW"),
         (np.abs(Y), Y, "FAILED"),
         (np.sin(2 * Y), Y, "FAILED"),
         (np.abs(Y) < 0.5, Y, "FAILED"),
@@ -275,3 +280,23 @@ def test_counts_and_codes_are_told_apart_whatever_their_type(kind):
         assert scv.recommend_cv(X, y).method == method
     with pytest.raises(ValueError, match="2 columns, and a design is chosen for one"):
         scv.recommend_cv(X, pd.concat([counts, codes], axis=1).astype(int))
+
+
+def test_wide_plots_need_their_labels():
+    plot = np.arange(400).repeat(3)
+    xy = 100 * lattice(20)[plot] + np.tile([[0, 0], [25, 0], [12.5, 22]], (400, 1))
+    check = scv.audit(scv.GroupKFold(), xy, groups=plot, coordinates=xy).checks[
+        "spatial_separation"
+    ]
+    assert check.status == "NEEDS_REVIEW" and "random folds give 80%" in check.message
+    assert 70 <= int(check.message.split("%")[0].split()[-1]) <= 90
+
+
+def test_text_that_repeats_is_no_identifier():
+    table = pd.DataFrame(np.tile(X, (2, 1))).assign(depth=["top"] * 200 + ["deep"] * 200)
+    assert scv.audit(RANDOM, table).checks["duplicate_samples"].status == "PASSED"
+
+
+def test_the_rows_of_a_class_that_a_fold_lacks_are_named():
+    check = scv.audit(scv.KFold(), X, np.arange(200) < 30).checks["class_balance"]
+    assert check.rows.tolist() == list(range(30))

@@ -4,10 +4,11 @@ import warnings
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from sklearn import model_selection
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor
@@ -146,10 +147,11 @@ def test_a_learner_without_weights_says_what_to_do():
         predictions(make_pipeline(KNeighborsRegressor()), sample_weight="weight")
 
 
-def test_a_precomputed_kernel():
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_a_precomputed_kernel(wrap):
     kernel, model = X.to_numpy() @ X.to_numpy().T, KernelRidge(kernel="precomputed")
     folds = OUTER.make_folds(PLOTS)
-    result = scv.evaluate(model, kernel, PLOTS["outcome"], cv=folds)
+    result = scv.evaluate(model, wrap(kernel), PLOTS["outcome"], cv=folds)
     theirs = model_selection.cross_val_score(model, kernel, PLOTS["outcome"], cv=list(folds))
     np.testing.assert_allclose(result.scores["r2"], theirs)
 
@@ -187,3 +189,20 @@ def test_many_folds_are_split_for_tuning_as_their_turn_comes():
     assert [set(a) | set(b) for inner in result.inner_folds[3:5] for a, b in inner] == [
         set(range(70)) - {row} for row in (3, 3, 4, 4)
     ]
+
+
+def test_a_step_that_hides_its_subset_is_refused_and_not_mismatched():
+    class Halving(BaseEstimator):
+        predict = None
+
+        def __init__(self, inner=None):
+            self.inner = inner
+
+        def fit(self, X, y):
+            self.inner.fit(X[::2], y[::2])
+
+    with pytest.raises(RuntimeError, match="does not say which"):
+        predictions(Halving(LassoCV(cv=scv.SpatialBlockCV(2))))
+    stack = StackingRegressor([("a", LassoCV(cv=OUTER))], cv=OUTER)
+    with pytest.raises(RuntimeError, match="Give the splitter to the stack alone"):
+        predictions(stack)

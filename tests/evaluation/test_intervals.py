@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
 from sklearn.neighbors import KNeighborsRegressor
 
 import spatialcv as scv
@@ -139,6 +140,7 @@ def test_too_few_independent_units_are_said_in_place_of_an_interval():
         assert "(no interval)" in repr(result) and "too few independent" in " ".join(
             result.remarks()
         )
+    assert of_errors(errors, groups=cluster).intervals["resampled"].iloc[0].startswith("3 groups:")
     assert np.isfinite(width(of_errors(errors, groups=np.arange(300) % 4)))
 
 
@@ -151,3 +153,50 @@ def test_coverage_under_tight_clusters():
         low, high, _ = result.intervals.loc["rmse"]
         covered.append(low <= truth <= high)
     assert np.mean(covered) >= 0.85
+
+
+def test_a_scorer_with_no_bounds_has_students_interval():
+    errors = np.random.default_rng(0).normal(size=(30, 6))
+    bias = make_scorer(lambda truth, predicted: np.mean(truth - predicted))
+    result = of_errors(errors.ravel(), groups=np.arange(180) // 6, scoring={"bias": bias})
+    expected = stats.ttest_1samp(errors.mean(axis=1), 0).confidence_interval()
+    np.testing.assert_allclose(result.intervals.iloc[0, :2].tolist(), expected)
+
+
+def test_the_interval_does_not_depend_on_the_unit_or_the_order_of_the_rows():
+    rng, day = np.random.default_rng(0), np.arange(600) // 3
+    errors, order = rng.lognormal(0, 1, 20)[day // 10] * rng.normal(size=600), rng.permutation(600)
+    plain = width(of_errors(errors, timestamps=day))
+    assert width(of_errors(1e-9 * errors[order], timestamps=day[order])) == pytest.approx(plain)
+
+
+def test_merged_units_decide_where_neighbours_are_alike():
+    xy = lattice(60) + 0.5
+    tile = (xy // 15 @ [1, 4]).astype(int)
+    errors = np.random.default_rng(1).normal(size=16)[tile]
+    small, whole = (
+        of_errors(errors, frame(xy), cv=scv.SpatialBlockCV(block_size=s), scoring="mae")
+        for s in (2, 15)
+    )
+    below = [np.log(r.estimate["mae"] / r.intervals["low"].iloc[0]) for r in (small, whole)]
+    assert below[0] == pytest.approx(below[1], rel=0.5)
+
+
+def test_places_that_the_sample_missed_raise_the_bad_end_alone():
+    plots, cells = simulate_landscape(range_km=15)
+    errors, cv = plots["f0"].to_numpy(), scv.SpatialBlockCV()
+    near, far = (
+        of_errors(errors, plots, cv=cv, prediction_area=a.geometry) for a in (plots, cells)
+    )
+    (low, high, _), estimate = near.intervals.loc["rmse"], near.estimate["rmse"]
+    assert high / estimate > estimate / low
+    assert (
+        far.intervals.loc["rmse", "low"] == low and far.intervals.loc["rmse", "high"] > 1.02 * high
+    )
+
+
+def test_groups_that_are_spread_over_the_map_are_not_merged():
+    cells = simulate_landscape(range_km=80)[1][::7]
+    team = np.random.default_rng(0).integers(12, size=len(cells))
+    result = of_errors(cells["f0"].to_numpy(), cells, groups=team)
+    assert result.intervals["resampled"].iloc[0] == "12 groups"

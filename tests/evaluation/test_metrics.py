@@ -253,3 +253,12 @@ def test_one_class_in_a_training_set():
         scv.evaluate(LogisticRegression(), X, ILL, cv=splits)
     result = scv.evaluate(HistGradientBoostingClassifier(max_iter=2), X, ILL, cv=splits)
     assert result.estimate["accuracy"] == 1 - ILL[200:].mean()
+
+
+def test_a_scorer_gets_the_weights():
+    def weighted(model, X, y, sample_weight=None):
+        return model.score(X, y, sample_weight)
+
+    scoring = {"own": weighted, "made": metrics.make_scorer(metrics.r2_score), "r2": "r2"}
+    scores = scv.evaluate(Ridge(), X, SIGNAL, cv=CV, scoring=scoring, score_weight=WEIGHT).scores
+    np.testing.assert_allclose(scores[["own", "made"]], scores[["r2", "r2"]])

@@ -5,12 +5,16 @@ import numpy as np
 import pytest
 import shapely
 
-from spatialcv.rows.samples import read_locations
-from spatialcv.sources.areas import prediction_points
-from tests.helpers import frame
+from spatialcv.rows.samples import Samples, read_locations
+from spatialcv.sources.areas import prediction_points as points_for
+from tests.helpers import DATA, frame
 
 SAMPLES = read_locations(frame([[10, 50]], 4326))
 SHARE_BELOW_30 = np.sin(np.radians(30)) / np.sin(np.radians(80))
+
+
+def prediction_points(area, locations):
+    return points_for(area, Samples(len(locations), coordinates=locations))
 
 
 def test_polygons_are_sampled_by_ground_area():
@@ -53,7 +57,7 @@ def test_rasters_give_their_valid_cells_by_ground_area(tmp_path):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(ImportError, match="'raster' extra"):
-        prediction_points("a.tif", SAMPLES)
+        prediction_points(DATA / "germany_covariates.tif", SAMPLES)
 
 
 def test_an_area_with_a_crs_needs_samples_with_one():

@@ -1,0 +1,149 @@
+"""The command ``evaluate``: from a file of samples to scores, a report and a map."""
+
+import sys
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import spatialcv as scv
+from spatialcv._common import import_extra
+from spatialcv.cli.commands import check_outputs, print_json
+from spatialcv.cli.designs import build_model
+from spatialcv.cli.inputs import Input
+from spatialcv.cli.options import Design, Modelling, Source, listed
+from spatialcv.evaluation.result import Evaluation
+from spatialcv.rows.samples import read_locations
+from spatialcv.saving.flatfiles import write_csv
+from spatialcv.saving.geotiff import SUFFIXES
+from spatialcv.sources.bandfeatures import BandFeatures
+
+
+def evaluate(
+    source: Source,
+    design: Design,
+    modelling: Modelling,
+    outputs: list[Path],
+    overwrite: bool,
+    as_json: bool,
+) -> bool:
+    """Whether the audit did not fail."""
+    rasters = modelling.covariates or []
+    if source.target is None:
+        raise ValueError("evaluate needs --target.")
+    if source.features is None and not rasters:
+        raise ValueError("evaluate needs --features or --covariates.")
+    _check_kinds(outputs, modelling)
+    check_outputs(
+        outputs, [source.input, source.prediction_area, design.blocks, *rasters], overwrite
+    )
+
+    data = Input.read(source)
+    if rasters:
+        _add_covariates(data, rasters)
+        if any(path.suffix.lower() in SUFFIXES for path in outputs):
+            _check_mappable(data, rasters)
+    splitter, metadata = _design(data, design, recommended=bool(rasters))
+    is_number = data.table[data.target].dtype.kind in "iuf"
+    classify = modelling.classify or not is_number or modelling.positive_class is not None
+    result = scv.evaluate(
+        build_model(modelling.model, classify),
+        data.table,
+        data.target,
+        cv=splitter,
+        features=data.features,
+        positive_class=modelling.positive_class,
+        sample_weight=data.values(modelling.weights, "--weights"),
+        score_weight=data.values(modelling.score_weight, "--score-weight"),
+        n_jobs=modelling.n_jobs,
+        prediction_area=data.prediction_area,
+        not_applicable=listed(modelling.not_applicable),
+        **metadata,
+    )
+    if as_json:
+        print_json(_as_json(result))
+    else:
+        print(result.describe(every_check=True))
+    for path in outputs:
+        _write(result, path, modelling)
+        print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
+    return result.overall_status != "FAILED"
+
+
+def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
+    suffixes = {path.suffix.lower(): path for path in outputs}
+    for suffix, path in suffixes.items():
+        if suffix not in (".html", ".csv", *SUFFIXES):
+            raise ValueError(
+                f"Cannot write {path.name}. Use .html for the report, .csv for the out-of-fold "
+                "predictions, or .tif for the map."
+            )
+    if ".html" in suffixes:
+        import_extra("jinja2", "html")
+    if not suffixes.keys() & set(SUFFIXES):
+        if modelling.interval_level is not None:
+            raise ValueError("--interval-level is for a map. Add one with -o, or leave it out.")
+    elif not modelling.covariates:
+        raise ValueError("A map needs --covariates, the rasters to predict.")
+
+
+def _add_covariates(data: Input, rasters: list[Path]) -> None:
+    """By default the bands are the features, and the rasters the prediction area."""
+    if data.unlocated is not None:
+        raise data.unlocated
+    before = data.table.columns
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as gaps:
+        data.table = scv.add_covariates(data.table, rasters)
+    for warning in gaps:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    if data.source.features is None:
+        data.features = list(data.table.columns.difference(before, sort=False))
+    if data.source.prediction_area is None:
+        data.source, data.prediction_area = (
+            replace(data.source, prediction_area=rasters[0]),
+            rasters,
+        )
+
+
+def _check_mappable(data: Input, rasters: list[Path]) -> None:
+    """Before any fit, that the rasters hold every feature."""
+    BandFeatures.of(pd.DataFrame(data.table[data.features]), read_locations(data.table), rasters)
+
+
+def _design(data: Input, design: Design, recommended: bool) -> tuple[Any, dict[str, Any]]:
+    """For a map with no design of the user's, the one that ``recommend_cv`` gives."""
+    if not recommended or replace(design, n_splits=None) != Design() or data.source.end_time:
+        return data.design(design)
+    metadata = {name: data.metadata[name] for name in ("groups", "timestamps")}
+    options: Any = {"prediction_area": data.prediction_area, "n_splits": design.n_splits or 5}
+    return scv.recommend_cv(data.table, data.target, **options, **metadata).splitter, metadata
+
+
+def _as_json(result: Evaluation) -> dict[str, Any]:
+    return {
+        "design": result.folds.description,
+        "estimate": result.estimate,
+        "intervals": result.intervals.to_dict("index"),
+        "features": result.features,
+        "positive_class": result.positive_class,
+        "pooled": result.pooled,
+        "baseline": result.baseline,
+        "scores": result.scores.to_dict("records"),
+        "audit": result.audit.to_dict(),
+    }
+
+
+def _write(result: Evaluation, path: Path, modelling: Modelling) -> None:
+    if path.suffix.lower() == ".html":
+        result.to_file(path)
+    elif path.suffix.lower() == ".csv":
+        table = pd.DataFrame(result.predictions).drop(columns="geometry", errors="ignore")
+        if (at := result.task.samples.coordinates) is not None:
+            names = ("lon", "lat") if at.in_degrees else ("x", "y")
+            table[names[0]], table[names[1]] = at.x[result.table.row], at.y[result.table.row]
+        write_csv(path, table)
+    else:
+        level = 0.9 if modelling.interval_level is None else modelling.interval_level
+        result.predict_raster(modelling.covariates or [], path, level)

@@ -1,0 +1,1 @@
+"""From the score to the map: the model of the error, and predictions with intervals."""

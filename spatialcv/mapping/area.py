@@ -1,0 +1,70 @@
+"""Carry the out-of-fold errors to the prediction area."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from spatialcv._common import Array, listing
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.proximity import nearest
+from spatialcv.mapping.predictor import Predictor
+from spatialcv.sources.areas import area_rows, prediction_points
+from spatialcv.sources.bandfeatures import LackingFeaturesError
+from spatialcv.sources.cells import sample_cells
+from spatialcv.sources.covariates import values_at
+from spatialcv.sources.rasters import is_raster
+
+
+@dataclass(frozen=True, eq=False)
+class AreaFit:
+    """How the table's lines must be weighted to speak for an area, or why they cannot be."""
+
+    weights: Array | None = None
+    obstacle: str = ""
+    #: Of the area's rows or cells that could be predicted: their places and their columns.
+    locations: Locations | None = None
+    seen: pd.DataFrame | None = None
+
+
+def fit_area(predictor: Predictor, area: Any) -> AreaFit:
+    inputs, samples = predictor.inputs, predictor.table.task.samples
+    if predictor.obstacle:
+        return AreaFit(obstacle=predictor.obstacle)
+    try:
+        features, locations = _features_of(predictor, area)
+    except LackingFeaturesError as error:
+        return AreaFit(obstacle=f"the area lacks the feature {listing(error.names)}")
+    if not (usable := inputs.usable(features)).any():
+        return AreaFit(obstacle="all of the area has a feature missing")
+    features, locations = features[usable], locations.take(usable)
+    try:
+        _, columns, signs, dissimilarity = predictor.examine(features)
+    except (ValueError, TypeError) as error:  # the plain scores are still worth printing
+        return AreaFit(obstacle=f"its features could not be used ({str(error).splitlines()[0]})")
+    distance = nearest(locations.ground.points, samples.need("coordinates").ground.points)
+    assert predictor.distances is not None
+    seen = {
+        "predicted": predictor.errors.level_of(columns),
+        "distance": distance,
+        "dissimilarity": dissimilarity,
+        "expected_error": predictor.errors.sizes(columns, signs),
+        "inside": dissimilarity <= predictor.domain.threshold,
+    }
+    weights = predictor.errors.weights(columns, signs, (predictor.distances, distance))
+    return AreaFit(weights, "", locations, pd.DataFrame(seen))
+
+
+def _features_of(predictor: Predictor, area: Any) -> tuple[pd.DataFrame, Locations]:
+    """The features at an even sample of the area, and its places."""
+    inputs, samples = predictor.inputs, predictor.table.task.samples
+    if is_raster(area):
+        source = inputs.from_bands(area)
+        cells = sample_cells(source.stack)
+        with source.reading() as reader:
+            bands = values_at(reader, source.stack.grid, cells)
+        return source.at(cells, bands), prediction_points(area, samples)
+    table, places = area_rows(area, samples)
+    if not set(inputs.training.columns) & set(table.columns):  # coordinates alone fill any shape
+        table, places = pd.DataFrame(), prediction_points(area, samples)
+    return inputs.of_rows(table, places), places

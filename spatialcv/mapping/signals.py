@@ -1,0 +1,144 @@
+"""What can be known of a prediction's error before the truth is: the signs of a hard place.
+
+A small forest of our own gives a second opinion, so that any estimator has these signs. For a test
+row they are taken from its fold's training rows alone, as they are for a new row from all of them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
+
+from spatialcv._common import Array, thin
+from spatialcv.diagnostics.neighbours import FeatureNeighbours
+from spatialcv.diagnostics.scaling import MAX_CATEGORIES, Scaling
+from spatialcv.evaluation.table import OutOfFold
+from spatialcv.folds.result import Folds
+
+_TREES, _MOST_ROWS = 15, 3_000
+_LEAST_TESTED = 0.04  # of the rows; folds that test fewer share a forest
+
+
+class Signs(NamedTuple):
+    """For some predictions."""
+
+    #: What the forest would add to each, with a column for each class of a classifier.
+    second_opinion: Array
+    #: How much its trees differ.
+    spread: Array
+    #: The distance to the nearest training row, in features weighted by their importance.
+    novelty: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Features as standardised numbers. Gaps of a kind that training had are filled."""
+
+    scaling: Scaling
+    filling: dict[object, object]
+
+    @classmethod
+    def of(cls, training: pd.DataFrame) -> "Encoder":
+        filling = {
+            name: column.median() if column.dtype.kind == "f" else column.mode().iloc[0]
+            for name, column in training.loc[
+                :, training.isna().any() & training.notna().any()
+            ].items()
+        }
+        # Free text and the like say nothing of how alike two rows are.
+        labels = training.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+        too_many = (labels.astype(str).nunique() > MAX_CATEGORIES).reindex(
+            training.columns, fill_value=False
+        )
+        weights = (training.notna().any() & ~too_many).astype(float)
+        return cls(Scaling(training.fillna(filling), weights), filling)
+
+    def __call__(self, features: pd.DataFrame) -> tuple[Array, Array]:
+        """The points, and infinity for each row with a value that has no place among them."""
+        return self.scaling.apply(features.fillna(self.filling) if self.filling else features)
+
+
+@dataclass(frozen=True, eq=False)
+class Companion:
+    """The forest, and the training rows that it and the novelty are taken from."""
+
+    points: Array
+    #: The target as columns of numbers: itself, or one for each class.
+    outcome: Array
+    rows: Array
+    #: Each column's weight in the novelty. By default, it follows from the forest.
+    weights: Array | None = None
+
+    @classmethod
+    def of(cls, points: Array, table: OutOfFold) -> "Companion":
+        target, classes = table.task.target, table.task.classes
+        outcome = target.values[:, None] if classes is None else np.eye(len(classes))[target.codes]
+        return cls(points, outcome, thin(len(points), _MOST_ROWS))
+
+    @cached_property
+    def _forest(self) -> ExtraTreesRegressor:
+        # The seed is not 0, lest these be the very trees of the user's forest.
+        forest = ExtraTreesRegressor(_TREES, min_samples_leaf=2, max_features=0.5, random_state=9)
+        outcome = self.outcome[self.rows]
+        return forest.fit(
+            self.points[self.rows], outcome if outcome.shape[1] > 1 else outcome[:, 0]
+        )
+
+    @cached_property
+    def _weights(self) -> Array:
+        return np.sqrt(self._forest.feature_importances_) if self.weights is None else self.weights
+
+    @cached_property
+    def _neighbours(self) -> FeatureNeighbours:
+        return FeatureNeighbours(self.points[self.rows] * self._weights, exact=False)
+
+    def signs(self, points: Array, predicted: Array) -> Signs:
+        """``predicted`` has the columns of ``outcome``."""
+        narrow = np.ascontiguousarray(points.clip(-1e30, 1e30), dtype=np.float32)
+        total, squares = np.zeros((2, *predicted.shape))
+        for tree in self._forest.estimators_:
+            difference = (
+                tree.predict(narrow, check_input=False).reshape(predicted.shape) - predicted
+            )
+            total += difference
+            squares += difference**2
+        opinion = total / _TREES
+        spread = np.sqrt((squares / _TREES - opinion**2).sum(axis=1).clip(0))
+        return Signs(opinion, spread, self._neighbours.nearest(points * self._weights))
+
+    def out_of_fold(self, table: OutOfFold, folds: Folds, predicted: Array) -> Signs:
+        found = Signs(np.empty(predicted.shape), *np.empty((2, len(table))))
+        for lines, train in _batches(table, folds):
+            signs = self._on(train).signs(self.points[table.row[lines]], predicted[lines])
+            for whole, values in zip(found, signs, strict=True):
+                whole[lines] = values
+        for fold, part in enumerate(table.lines_by_fold()):
+            # Folds that shared a forest have different buffers, on which the nearest row depends.
+            if part.stop - part.start < _LEAST_TESTED * len(self.points):
+                queries = self.points[table.row[part]] * self._weights
+                found.novelty[part] = self._on(folds[fold][0])._neighbours.nearest(queries)
+        return found
+
+    def _on(self, train: Array) -> "Companion":
+        rows = train[np.isin(train, self.rows)]
+        rows = rows if len(rows) else train[thin(len(train), _MOST_ROWS)]
+        return Companion(self.points, self.outcome, rows, self._weights)
+
+
+def _batches(table: OutOfFold, folds: Folds) -> Iterator[tuple[Array, Array]]:
+    """Lines of the table, and training rows that hold none of them."""
+    by_fold, batch, size = table.lines_by_fold(), [], 0
+    order = np.random.RandomState(0).permutation(len(folds)).tolist()
+    for fold in order:
+        batch.append(fold)
+        size += by_fold[fold].stop - by_fold[fold].start
+        if size >= _LEAST_TESTED * folds.samples.n or fold == order[-1]:
+            lines = np.concatenate([np.arange(by_fold[k].start, by_fold[k].stop) for k in batch])
+            train = folds[fold][0]
+            apart = train[~np.isin(train, table.row[lines])]
+            yield lines, apart if len(apart) else train
+            batch, size = [], 0

@@ -1,0 +1,104 @@
+"""A model's features from the cells of rasters: their bands by name, and their coordinates."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyproj
+
+from spatialcv._common import Array, listing
+from spatialcv.geo.locations import Locations
+from spatialcv.sources.areas import coordinate_columns
+from spatialcv.sources.grid import Window
+from spatialcv.sources.rasters import Rasters, Reader, Stack
+
+
+class LackingFeaturesError(ValueError):
+    def __init__(self, where: str, names: list[Any], cure: str) -> None:
+        super().__init__(f"The {where} lack the feature {listing(names)}. {cure}")
+        self.names = names
+
+
+def coordinate_features(
+    training: pd.DataFrame, locations: Locations | None, other: pyproj.CRS | None = None
+) -> dict[Any, tuple[Any, int]]:
+    """The CRS and axis of each feature that is x or y in the rows' CRS, degrees or ``other``."""
+    if locations is None:
+        return {}
+    on_earth = locations.crs is not None and locations.crs.geodetic_crs is not None
+    others = [crs for crs in (other, pyproj.CRS(4326)) if crs is not None and on_earth]
+    return {
+        name: (crs, axis)
+        for crs in (*others, locations.crs)
+        for name, axis in coordinate_columns(training, locations, crs).items()
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class BandFeatures:
+    training: pd.DataFrame
+    stack: Stack
+    coordinates: dict[Any, tuple[Any, int]]
+
+    @classmethod
+    def of(cls, training: pd.DataFrame, rows: Locations | None, rasters: Rasters) -> "BandFeatures":
+        stack = Stack.open(rasters, rows)
+        placed = coordinate_features(training, rows, stack.grid.crs)
+        if lacking := [name for name in training if name not in stack.bands and name not in placed]:
+            cure = f"Their bands are {listing(stack.bands, 40)}: add it, or rename one."
+            raise LackingFeaturesError("rasters", lacking, cure)
+        return cls(training, stack, placed)
+
+    def reading(self) -> AbstractContextManager[Reader]:
+        # A model of coordinates alone still keeps to the cells that the raster has.
+        names = [n for n in self.training if n in self.stack.bands] or [*self.stack.bands][:1]
+        numeric = self.training.select_dtypes("number")
+        measured = numeric.columns[(numeric.head(1000) % 1).fillna(0).any()]
+        return self.stack.reading(names, classes=self.training.columns.difference(measured))
+
+    def in_window(self, window: Window, bands: dict[str, Array]) -> tuple[Array, pd.DataFrame]:
+        """The positions in the window of the cells that have any band, and their features."""
+        valid = np.flatnonzero(~np.all([np.isnan(band) for band in bands.values()], axis=0))
+        some: Any = slice(None) if len(valid) == np.prod(window.shape) else valid
+        values = {name: band.ravel()[some] for name, band in bands.items()}
+        return valid, self.at(self.stack.grid.cells_in(window, valid), values)
+
+    def valid_cells(self) -> Iterator[tuple[Array, pd.DataFrame]]:
+        """Window by window, the numbers of those cells and their features."""
+        with self.reading() as reader:
+            for window in self.stack.windows():
+                valid, features = self.in_window(window, reader.read(window))
+                yield self.stack.grid.cells_in(window, valid), features
+
+    def at(self, cells: Array, bands: dict[str, Array]) -> pd.DataFrame:
+        columns, centres = {}, {}
+        for name, trained in self.training.items():
+            if name in bands:
+                columns[name] = _as_trained(bands[name], trained)
+                continue
+            crs, axis = self.coordinates[name]
+            if id(crs) not in centres:
+                centres[id(crs)] = self.stack.grid.centres(cells, crs)
+            columns[name] = np.where(np.isfinite(values := centres[id(crs)][axis]), values, np.nan)
+        return pd.DataFrame(columns, copy=False)
+
+
+def _as_trained(values: Array, trained: pd.Series) -> Any:
+    """A band's numbers as the labels that the model knows them by, if it was trained on labels."""
+    if trained.dtype.kind in "iu" and np.array_equal(values, values.round()):
+        return values.astype(np.int64)
+    if trained.dtype.kind in "biuf":
+        return values
+    labels = pd.Series(trained.dropna().unique())
+    numbers = pd.to_numeric(labels.astype(object), errors="coerce")
+    if numbers.isna().any():
+        raise ValueError(
+            f"The feature {trained.name!r} holds text such as "
+            f"{listing(labels[numbers.isna()], 2)}, "
+            "and its band holds numbers. Train on the band's own codes."
+        )
+    # A class that training never had is a gap, as the model has nothing to say of it.
+    return labels.array.take(pd.Index(numbers).get_indexer(values), allow_fill=True)
