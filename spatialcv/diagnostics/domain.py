@@ -29,7 +29,8 @@ class Domain:
     def _among(self, rows: Array, exact: bool = True) -> FeatureNeighbours:
         if len(self.kept) < len(self.points) and (is_kept := np.isin(rows, self.kept)).any():
             rows = rows[is_kept]
-        return FeatureNeighbours(self.points[rows], exact)
+        whole = rows is self.kept and len(rows) == len(self.points)
+        return FeatureNeighbours(self.points if whole else self.points[rows], exact)
 
     def dissimilarity(self, points: Array, exact: bool = True) -> Array:
         return self._among(self.kept, exact).nearest(points) / (self.typical_distance or 1)

@@ -13,7 +13,8 @@ from spatialcv._common import Array, chunks, thin
 
 _CACHED = 1 << 17  # distances computed at a time
 _BLOCK = 2048  # the side of a matrix product that runs at full speed
-_ALL_PAIRS_UP_TO = 20_000
+# The rows whose pairs give the mean distance. Among many features, distances hardly differ.
+_MOST_PAIRED, _MOST_PAIRED_IF_WIDE, _WIDE = 20_000, 5_000, 100
 # Beyond this many multiplications, candidates are compared in single precision. It may then choose
 # a neighbour that is a millionth farther than the nearest.
 _EXACT_WORK = 4e9
@@ -43,12 +44,14 @@ class FeatureNeighbours:
             return self._tree.query(queries)[0]
         # |q - p|^2 less |q|^2, as one matrix product. Only the winner is measured exactly.
         precision, (n, width) = self._precision(len(queries)), self.points.shape
-        right = np.vstack([-2 * self.points.T, (self.points**2).sum(axis=1)]).astype(precision)
-        left = np.ones((len(queries), width + 1), precision)
-        left[:, :-1] = queries.clip(-1e15, 1e15)
+        right = _extended(-2 * self.points, [_lengths(self.points) ** 2], precision).T
+        left = _extended(queries, [1], precision)
         closest = np.empty(len(queries), dtype=np.intp)
-        for part in chunks(len(queries), max(_CACHED // n, min(width, 512), 16)):
-            closest[part] = (left[part] @ right).argmin(axis=1)
+        step = max(_CACHED // n, min(2 * width, _BLOCK // 2), 16)
+        products = np.empty((min(step, len(queries)), n), precision)
+        for part in chunks(len(queries), step):
+            some = left[part]
+            closest[part] = np.matmul(some, right, out=products[: len(some)]).argmin(axis=1)
         return _lengths(queries - self.points.take(closest, axis=0))
 
     def nearest_other(self) -> Array:
@@ -81,18 +84,29 @@ def _lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
+def _extended(points: Array, columns: list[Any], precision: Any) -> Array:
+    wider = np.empty((len(points), points.shape[1] + len(columns)), precision)
+    # Clipped so that no product overflows, should a raster's nodata be a huge number.
+    np.clip(points, -1e15, 1e15, out=wider[:, : points.shape[1]], casting="same_kind")
+    for place, values in enumerate(columns, points.shape[1]):
+        wider[:, place] = values
+    return wider
+
+
 def _blocks(points: Array, precision: Any) -> Iterator[tuple[slice, slice, Array]]:
     """The squared distances between the points, in blocks on and above the diagonal."""
-    squares, ones = (points**2).sum(axis=1), np.ones(len(points))
-    left = np.column_stack([points, squares, ones]).astype(precision)
-    right = np.column_stack([-2 * points, ones, squares]).astype(precision)
-    side = _BLOCK if points.shape[1] > 50 else 512
+    squares = _lengths(points) ** 2
+    left = _extended(points, [squares, 1], precision)
+    right = _extended(-2 * points, [1, squares], precision)
+    side = _BLOCK if points.shape[1] > _WIDE else 512
     for rows, columns in combinations_with_replacement(chunks(len(points), side), 2):
         yield rows, columns, left[rows] @ right[columns].T
 
 
 def mean_pair_distance(points: Array) -> float:
-    points = points[thin(len(points), _ALL_PAIRS_UP_TO)]
+    points = points[
+        thin(len(points), _MOST_PAIRED_IF_WIDE if points.shape[1] > _WIDE else _MOST_PAIRED)
+    ]
     n = len(points)
     if n * points.size <= _EXACT_WORK / 10:
         parts = chunks(n, 64)

@@ -55,7 +55,7 @@ class Scaling:
             f"Impute it, or leave it out with {arg('features=')}.",
         )
         owners = [*self.numeric, *(name for name, levels in self.levels.items() for _ in levels)]
-        self.first, self.varies = values[0], np.ptp(values, axis=0) > 0
+        self.first, self.varies = values[0].copy(), np.ptp(values, axis=0) > 0
         self.mean = values.mean(axis=0)
         self.factor = (
             weights[owners].to_numpy()
@@ -83,4 +83,6 @@ class Scaling:
         """The scaled rows, and a penalty for each: NaN for gaps, infinity for unseen values."""
         values, verdict = self._encode(table)
         verdict[(values[:, ~self.varies] != self.first[~self.varies]).any(axis=1)] += np.inf
-        return (values - self.mean) * self.factor, verdict
+        values -= self.mean
+        values *= self.factor
+        return values, verdict

@@ -42,20 +42,23 @@ class ErrorModel:
         """The expected error: its root mean square, or a classifier's chance of the wrong class."""
         if self.table.task.classes is not None:
             return self._scale(predicted, signs).clip(0, 1)
-        shift = self._trust * signs.second_opinion[:, 0]
-        return np.hypot(self._scale(predicted, signs) * np.sqrt(np.mean(self._scores**2)), shift)
+        return self.bounds(predicted, signs, 0.5)[2]
 
-    def interval(self, predicted: Array, signs: Signs, level: float) -> tuple[Array, Array]:
-        """Conformal bounds for a regressor, each with half of the chance of a miss."""
-        n = len(np.unique(self.table.row[thin(len(self.table), _MOST_FITTED)]))
-        tail = (1 - level) / 2 * (1 + 1 / n) - 0.5 / n
+    def bounds(self, predicted: Array, signs: Signs, level: float) -> tuple[Array, Array, Array]:
+        """A regressor's conformal bounds, each with half of the misses, and its ``sizes``."""
+        tail = (1 - level) / 2 * (1 + 1 / self._n_rows) - 0.5 / self._n_rows
         ends = np.quantile(self._scores, [tail, 1 - tail])
         scale, shift = self._scale(predicted, signs), self._trust * signs.second_opinion[:, 0]
         low, high = (shift + end * scale for end in ends)
-        return predicted[:, 0] + low.clip(max=0), predicted[:, 0] + high.clip(min=0)
+        size = np.sqrt(scale**2 * np.mean(self._scores**2) + shift**2)
+        return predicted[:, 0] + low.clip(max=0), predicted[:, 0] + high.clip(min=0), size
+
+    @cached_property
+    def _n_rows(self) -> int:
+        return len(np.unique(self.table.row[thin(len(self.table), _MOST_FITTED)]))
 
     def check_level(self, level: float) -> None:
-        most = 1 - 1 / (len(np.unique(self.table.row[thin(len(self.table), _MOST_FITTED)])) + 1)
+        most = 1 - 1 / (self._n_rows + 1)
         if not 0 < level <= most:
             raise ValueError(
                 f"level must be a share above 0, and these tested rows support up to "
@@ -122,7 +125,8 @@ class ErrorModel:
     @cached_property
     def _scores(self) -> Array:
         """The residuals in units of their expected size."""
-        return self._unexplained / self._scale(self.predicted, self.signs).clip(1e-300)
+        scores = self._unexplained / self._scale(self.predicted, self.signs).clip(1e-300)
+        return scores[thin(len(scores), _MOST_FITTED)]
 
 
 @dataclass(frozen=True, eq=False)

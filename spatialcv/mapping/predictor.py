@@ -115,18 +115,13 @@ class Predictor:
         step = int(np.clip(_CELLS_AT_ONCE // self._points.shape[1], 1024, 1 << 16))
         for part in chunks(len(rows), step):
             values, columns, signs, dissimilarity = self.examine(features.iloc[part])
-            middle: Any = () if self.table.probabilities is None else columns.T
             if self.table.task.classes is None:
-                middle = self.errors.interval(columns, signs, level)
+                middle: Any = self.errors.bounds(columns, signs, level)
+            else:
+                chances = () if self.table.probabilities is None else columns.T
+                middle = *chances, self.errors.sizes(columns, signs)
             inside = dissimilarity <= self.domain.threshold
-            sizes = self.errors.sizes(columns, signs)
-            found[:, part if usable.all() else rows[part]] = (
-                values,
-                *middle,
-                sizes,
-                dissimilarity,
-                inside,
-            )
+            found[:, rows[part]] = values, *middle, dissimilarity, inside
         return found
 
     def predict(self, new: Any, level: float) -> Any:

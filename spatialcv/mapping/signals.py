@@ -19,7 +19,7 @@ from spatialcv.diagnostics.scaling import MAX_CATEGORIES, Scaling
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.folds.result import Folds
 
-_TREES, _MOST_ROWS = 15, 3_000
+_TREES, _MOST_ROWS = 15, 1_500
 _LEAST_TESTED = 0.04  # of the rows; folds that test fewer share a forest
 
 
