@@ -99,8 +99,11 @@ def reopening(rows):
 
 def command(line):
     def run():
-        with contextlib.suppress(SystemExit), contextlib.redirect_stdout(io.StringIO()):
-            main(line.split())
+        with contextlib.redirect_stdout(io.StringIO()):
+            try:
+                main(line.split())
+            except SystemExit as stop:
+                assert stop.code in (0, 1), "an error must not be timed as a success"
 
     return lambda rows: reading("a.csv")(rows) and run
 
@@ -172,6 +175,15 @@ CASES = {
     ),
     "`audit`": on_result(lambda result: result.audit),
     "`intervals`": on_result(lambda result: result.intervals),
+    "`predict`, all rows": on_result(lambda result: result.predict(result.task.samples.X)),
+    "`error_profile`": on_result(lambda result: result.error_profile()),
+    "`evaluate` for an area, printed": plainly(
+        lambda rows: repr(
+            scv.evaluate(
+                Ridge(), rows, "y", features=FEATURES, cv=BUFFERED, prediction_area=rows[::7]
+            )
+        )
+    ),
     "Report": on_result(lambda result: result.to_file("a.html")),
     "`estimate_range`": plainly(lambda rows: scv.estimate_range(rows, "y")),
     "`distance_report`": plainly(

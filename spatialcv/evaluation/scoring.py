@@ -116,6 +116,8 @@ def evaluate(
     folds = as_folds(cv, samples)
     if prediction_area is None and isinstance(folds.splitter, Splitter):
         prediction_area = folds.splitter.parameter("prediction_area")
+    if prediction_area is not None:
+        samples.need("coordinates", arg("prediction_area"))
     named = list(table.columns) if isinstance(table, pd.DataFrame) else features
     exempt = read_not_applicable(not_applicable, samples)
     evidence = Evidence(folds, samples, named, None, prediction_area, exempt)

@@ -17,7 +17,7 @@ from spatialcv.folds.result import Folds
 from spatialcv.geo.proximity import nearest
 from spatialcv.mapping.errormodel import ErrorModel, as_columns
 from spatialcv.mapping.inputs import Inputs
-from spatialcv.mapping.signals import Companion, Encoder, Signs
+from spatialcv.mapping.signals import Companion, Encoder, Signs, is_comparable
 from spatialcv.rows.features import as_table
 from spatialcv.rows.frames import as_pandas, in_kind_of
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
@@ -41,8 +41,8 @@ class Predictor:
     @cached_property
     def obstacle(self) -> str:
         """Why there can be no model of the error, if there cannot."""
-        if self.inputs.training.empty:
-            return "the model's features are no table"
+        if not any(is_comparable(column) for _, column in self.inputs.training.items()):
+            return "the model's features are no table of numbers or categories"
         if len(np.unique(self.table.row[:10_000])) < _FEWEST_ROWS:
             return f"fewer than {_FEWEST_ROWS} rows were tested"
         return ""

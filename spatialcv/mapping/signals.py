@@ -4,7 +4,7 @@ A small forest of our own gives a second opinion, so that any estimator has thes
 row they are taken from its fold's training rows alone, as they are for a new row from all of them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -34,6 +34,14 @@ class Signs(NamedTuple):
     novelty: Array
 
 
+def is_comparable(column: pd.Series) -> bool:
+    """Whether it can say how alike two rows are, as free text, images and empty columns cannot."""
+    values = column.dropna()
+    if values.empty or values.dtype.kind in "biufmM":
+        return not values.empty
+    return isinstance(values.iloc[0], Hashable) and values.nunique() <= MAX_CATEGORIES
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Features as standardised numbers. Gaps of a kind that training had are filled."""
@@ -43,18 +51,13 @@ class Encoder:
 
     @classmethod
     def of(cls, training: pd.DataFrame) -> "Encoder":
+        weights = pd.Series(
+            [is_comparable(c) for _, c in training.items()], training.columns, float
+        )
         filling = {
             name: column.median() if column.dtype.kind == "f" else column.mode().iloc[0]
-            for name, column in training.loc[
-                :, training.isna().any() & training.notna().any()
-            ].items()
+            for name, column in training.loc[:, training.isna().any() & (weights > 0)].items()
         }
-        # Free text and the like say nothing of how alike two rows are.
-        labels = training.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-        too_many = (labels.astype(str).nunique() > MAX_CATEGORIES).reindex(
-            training.columns, fill_value=False
-        )
-        weights = (training.notna().any() & ~too_many).astype(float)
         return cls(Scaling(training.fillna(filling), weights), filling)
 
     def __call__(self, features: pd.DataFrame) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Predict every cell of a raster, window by window, into a GeoTIFF."""
 
 import json
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,4 +57,6 @@ def predicted_windows(
         # One round at a time, so that reading never runs far ahead of writing.
         for some in chunks(len(windows), effective_n_jobs(n_jobs)):
             jobs = [delayed(predict)(window, reader.read(window)) for window in windows[some]]
-            yield from zip(windows[some], parallel(jobs), strict=True)
+            with warnings.catch_warnings():  # undoes what scikit-learn's threads leave behind
+                images = parallel(jobs)
+            yield from zip(windows[some], images, strict=True)

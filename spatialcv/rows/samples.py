@@ -11,11 +11,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, arg, joint_codes, refuse_rows
-from spatialcv.geo.blocks import compact
+from spatialcv._common import Array, arg, joint_codes
 from spatialcv.geo.locations import Locations, parse_crs
 from spatialcv.rows.columns import equal_columns, named_columns, select, source_columns
 from spatialcv.rows.frames import as_pandas, is_pandas
+from spatialcv.rows.labels import group_codes, label_codes, renumbered
 from spatialcv.rows.target import Target
 from spatialcv.rows.times import Times, read_times
 
@@ -96,7 +96,7 @@ class Samples:
             )
         if "groups" in given:
             labels = per_row("groups", given["groups"], X, n)
-            read["groups"] = _read_groups(labels, pooled)
+            read["groups"] = group_codes(labels, pooled)
             read["group_labels"] = labels if getattr(labels, "ndim", 1) == 1 else None
         if "hierarchy" in given:
             read["hierarchy"] = _read_hierarchy(given["hierarchy"], X, n)
@@ -127,9 +127,10 @@ class Samples:
             target=self.target and self.target.take(rows),
             coordinates=self.coordinates and self.coordinates.take(rows),
             timestamps=self.timestamps and self.timestamps.take(rows),
-            groups=None if self.groups is None else _renumber(self.groups[rows]),
+            groups=None if self.groups is None else renumbered(self.groups[rows]),
             group_labels=None,
-            hierarchy=self.hierarchy and {k: _renumber(v[rows]) for k, v in self.hierarchy.items()},
+            hierarchy=self.hierarchy
+            and {k: renumbered(v[rows]) for k, v in self.hierarchy.items()},
         )
 
     def completed_by(self, other: "Samples") -> "Samples":
@@ -223,16 +224,6 @@ def _with_twin(target: Target, X: pd.DataFrame) -> Target:
     return replace(target, twin=next(iter(equal_columns(pd.Series(target.values), X)), None))
 
 
-def _read_groups(value: Any, pooled: bool) -> Array:
-    if pooled or not isinstance(value, pd.DataFrame):
-        return label_codes("groups", value)
-    nested = np.zeros(len(value), dtype=np.intp)
-    for _, labels in value.items():
-        codes = label_codes("groups", labels)
-        nested = _renumber(nested * (codes.max() + 1) + codes)
-    return nested
-
-
 def _count_rows(X: Any, given: dict[str, Any]) -> int:
     source = X if X is not None else next(iter(given.values()), None)
     if isinstance(source, str) or not (hasattr(source, "__len__") or hasattr(source, "shape")):
@@ -283,38 +274,6 @@ def _series(name: str, value: Any) -> pd.Series:
             raise ValueError(f"{name} must be one column; got the shape {value.shape}.")
         value = value.ravel()
     return pd.Series(value, copy=False)
-
-
-def label_codes(name: str, value: Any) -> Array:
-    """Number labels in sorted order, so that the order of the rows does not matter."""
-    if isinstance(value, pd.MultiIndex):
-        value = value.to_flat_index()
-    if not isinstance(value, pd.Series | pd.Index):
-        value = np.asarray(value, dtype=object if isinstance(value, list | tuple) else None)
-    shape = (len(value), -1) if value.size > len(value) else (-1,)
-    flat = value.ravel() if isinstance(value, np.ndarray) else value
-    if flat.dtype.kind == "U":
-        codes, labels = _factorize_text(flat)
-    else:
-        codes, labels = pd.factorize(flat, sort=True)
-    labels = np.asarray(labels)
-    unusable = np.isinf(labels) if labels.dtype.kind == "f" else np.zeros(len(labels), bool)
-    if labels.dtype.kind in "OU":
-        unusable = labels == ""
-    if unusable.any() or codes.min() < 0:
-        bad = np.r_[unusable, True][codes].reshape(len(value), -1).any(axis=1)
-        refuse_rows(bad, f"{arg(name)} is missing", "Give those rows a label, or drop them.")
-    return codes.reshape(shape)
-
-
-def _factorize_text(text: Array) -> tuple[Array, Array]:
-    codes, labels = pd.factorize(text)
-    order = np.argsort(np.asarray(labels, dtype=text.dtype))
-    return np.argsort(order)[codes], labels[order]
-
-
-def _renumber(codes: Array) -> Array:
-    return compact(codes.ravel())[1].reshape(codes.shape)
 
 
 def _read_hierarchy(value: Any, X: Any, n: int) -> dict[str, Array]:

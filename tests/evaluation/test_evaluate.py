@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from scipy import sparse
 from sklearn import metrics, model_selection
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -359,3 +360,14 @@ def test_metrics_are_those_that_every_candidate_can_give(families, ranks):
 def test_a_metric_that_cannot_be_weighted_says_so():
     options = {"scoring": "neg_max_error", "sample_weight": np.ones(240), **BY_PATIENT}
     assert "cannot be weighted" in repr(scv.evaluate(Ridge(), VISITS, "ill", **options))
+
+
+def test_features_that_are_no_plain_table_still_get_a_report(tmp_path):
+    rows = VISITS.assign(image=list(np.ones((240, 3))))
+    first = make_column_transformer(("passthrough", MARKERS))
+    for model, X in (
+        (make_pipeline(first, Ridge()), rows[[*MARKERS, "image"]]),
+        (Ridge(), sparse.csr_array(rows[MARKERS])),
+    ):
+        scv.evaluate(model, X, rows["ill"], cv=scv.KFold()).to_file(tmp_path / "a.html")
+        assert "Estimated rmse" in (tmp_path / "a.html").read_text("utf-8")
