@@ -87,6 +87,10 @@ def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
             raise ValueError("--interval-level is for a map. Add one with -o, or leave it out.")
     elif not modelling.covariates:
         raise ValueError("A map needs --covariates, the rasters to predict.")
+    elif modelling.interval_level is not None and not 0 < modelling.interval_level < 1:
+        raise ValueError(
+            f"--interval-level is a share, such as 0.9; got {modelling.interval_level:g}."
+        )
 
 
 def _add_covariates(data: Input, rasters: list[Path]) -> None:

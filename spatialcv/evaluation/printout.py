@@ -67,6 +67,11 @@ def correction(result: "Evaluation") -> list[str]:
         f"predicted values, their difficulty and its distances. That moves {metric.name} from "
         f"{number(plain)} to {number(corrected)}{change}."
     ]
+    if fit.left_out >= 0.01:
+        lines.append(
+            f"It leaves out {fit.left_out:.0%} of the area, where a feature is missing or has a "
+            "class that no sample has."
+        )
     if (inside := fit.seen["inside"].mean()) < 0.5:
         lines.append(
             f"But the area lies mostly beyond what the samples cover: {1 - inside:.0%} of it is "

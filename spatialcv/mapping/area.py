@@ -9,7 +9,7 @@ from spatialcv._common import Array, listing
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.proximity import nearest
 from spatialcv.mapping.predictor import Predictor
-from spatialcv.sources.areas import area_rows, prediction_points
+from spatialcv.sources.areas import area_rows, cell_centres, prediction_points
 from spatialcv.sources.bandfeatures import LackingFeaturesError
 from spatialcv.sources.cells import sample_cells
 from spatialcv.sources.covariates import values_at
@@ -25,6 +25,8 @@ class AreaFit:
     #: Of the area's rows or cells that could be predicted: their places and their columns.
     locations: Locations | None = None
     seen: pd.DataFrame | None = None
+    #: The share that could not be.
+    left_out: float = 0.0
 
 
 def fit_area(predictor: Predictor, area: Any) -> AreaFit:
@@ -52,7 +54,7 @@ def fit_area(predictor: Predictor, area: Any) -> AreaFit:
         "inside": dissimilarity <= predictor.domain.threshold,
     }
     weights = predictor.errors.weights(columns, signs, (predictor.distances, distance))
-    return AreaFit(weights, "", locations, pd.DataFrame(seen))
+    return AreaFit(weights, "", locations, pd.DataFrame(seen), 1 - usable.mean())
 
 
 def _features_of(predictor: Predictor, area: Any) -> tuple[pd.DataFrame, Locations]:
@@ -60,10 +62,12 @@ def _features_of(predictor: Predictor, area: Any) -> tuple[pd.DataFrame, Locatio
     inputs, samples = predictor.inputs, predictor.table.task.samples
     if is_raster(area):
         source = inputs.from_bands(area)
-        cells = sample_cells(source.stack)
+        cells = sample_cells(source.stack, source.names[0])
         with source.reading() as reader:
             bands = values_at(reader, source.stack.grid, cells)
-        return source.at(cells, bands), prediction_points(area, samples)
+        return source.at(cells, bands), cell_centres(
+            source.stack.grid, cells, samples.need("coordinates")
+        )
     table, places = area_rows(area, samples)
     if not set(inputs.training.columns) & set(table.columns):  # coordinates alone fill any shape
         table, places = pd.DataFrame(), prediction_points(area, samples)

@@ -9,15 +9,16 @@ from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
-from sklearn.linear_model import GammaRegressor, PoissonRegressor
+from scipy.special import expit, logsumexp, softmax
+from sklearn.linear_model import GammaRegressor, LogisticRegression
 
 from spatialcv._common import Array, thin
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.mapping.signals import Signs
 
 _FLOOR = 0.2  # of a sign's mean, added before its logarithm, so that zeros are not far out
-_SHRINKAGE = 0.03  # of the fit of the size
+# The fit of the size is shrunk this much, or with few rows as if this many more showed no slope.
+_SHRINKAGE, _PRIOR_ROWS = 0.03, 8
 _SLACK = 0.05  # how far the weights may miss the area's means, in place of growing extreme
 _LEAST_EFFECTIVE = 0.1  # of the lines, which the weights must leave in effect
 _KNOTS = 256
@@ -41,7 +42,8 @@ class ErrorModel:
     def sizes(self, predicted: Array, signs: Signs) -> Array:
         """The expected error: its root mean square, or a classifier's chance of the wrong class."""
         if self.table.task.classes is not None:
-            return self._scale(predicted, signs).clip(0, 1)
+            # No choice of the likeliest class is worse than a guess.
+            return self._scale(predicted, signs).clip(max=1 - 1 / predicted.shape[1])
         return self.bounds(predicted, signs, 0.5)[2]
 
     def bounds(self, predicted: Array, signs: Signs, level: float) -> tuple[Array, Array, Array]:
@@ -108,19 +110,27 @@ class ErrorModel:
 
     @cached_property
     def _fit(self) -> tuple[Array, float]:
-        """The slopes of the logarithm of the error's size, and its size where all is typical."""
+        """The slopes and the intercept of the log of the error's size, or of the odds of one."""
         lines = thin(len(self.table), _MOST_FITTED)
         design = self._basis(self._features(self.predicted, self.signs))[lines]
-        size = np.abs(self._unexplained[lines])
+        size, flat = np.abs(self._unexplained[lines]), np.zeros(design.shape[1])
+        shrinkage = max(_SHRINKAGE, _PRIOR_ROWS / self._n_rows)
         if not (mean := size.mean()):
-            return np.zeros(design.shape[1]), 0.0
-        kind = GammaRegressor if self.table.task.classes is None else PoissonRegressor
-        fit = kind(alpha=_SHRINKAGE, max_iter=1000).fit(design, size / mean + 1e-3)
-        return fit.coef_, float(mean * np.exp(fit.intercept_))
+            return flat, -np.inf
+        if self.table.task.classes is None:
+            fit = GammaRegressor(alpha=shrinkage, max_iter=1000).fit(design, size / mean + 1e-3)
+            return fit.coef_, float(fit.intercept_ + np.log(mean))
+        if mean == 1:
+            return flat, np.inf
+        # A wrong class tells less than a residual does, by its variance.
+        strength = 1 / (shrinkage * len(size) * mean * (1 - mean))
+        fit = LogisticRegression(C=strength, max_iter=1000).fit(design, size)
+        return fit.coef_[0], float(fit.intercept_[0])
 
     def _scale(self, predicted: Array, signs: Signs) -> Array:
-        slopes, typical = self._fit
-        return typical * np.exp(self._basis(self._features(predicted, signs)) @ slopes)
+        slopes, intercept = self._fit
+        linear = self._basis(self._features(predicted, signs)) @ slopes + intercept
+        return np.exp(linear) if self.table.task.classes is None else expit(linear)
 
     @cached_property
     def _scores(self) -> Array:

@@ -11,7 +11,12 @@ from spatialcv.evaluation.task import Task, is_pairwise
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.features import as_table
 from spatialcv.rows.frames import as_pandas, column_names, in_kind_of
-from spatialcv.sources.bandfeatures import BandFeatures, LackingFeaturesError, coordinate_features
+from spatialcv.sources.bandfeatures import (
+    BandFeatures,
+    Coordinate,
+    LackingFeaturesError,
+    coordinate_features,
+)
 from spatialcv.sources.grid import moved
 from spatialcv.sources.rasters import Rasters
 
@@ -32,7 +37,7 @@ class Inputs:
         return self.training.isna().any().to_numpy()
 
     @cached_property
-    def coordinates(self) -> dict[Any, tuple[Any, int]]:
+    def coordinates(self) -> dict[Any, Coordinate]:
         return coordinate_features(self.training, self.task.samples.coordinates)
 
     def from_bands(self, rasters: Rasters) -> BandFeatures:
@@ -44,11 +49,16 @@ class Inputs:
         if lacking := [name for name in self.training if name not in table and name not in placed]:
             raise LackingFeaturesError("new rows", lacking, "Add it, as add_covariates does.")
         columns = {name: table[name].array for name in self.training if name in table}
-        for name, (crs, axis) in placed.items():
+        for name, coordinate in placed.items():
             if name not in columns and locations is not None:
-                columns[name] = moved(locations.x, locations.y, locations.crs, crs)[axis]
+                columns[name] = coordinate.of(
+                    moved(locations.x, locations.y, locations.crs, coordinate.crs)
+                )
         features = pd.DataFrame(columns, columns=self.training.columns)
-        return features.astype(self.training.select_dtypes("category").dtypes.to_dict())
+        for name, kind in self.training.select_dtypes("category").dtypes.items():
+            known = features[name].astype(object)
+            features[name] = known.where(known.isin(self.training[name].unique())).astype(kind)
+        return features
 
     def usable(self, features: pd.DataFrame) -> Mask:
         """The rows that the model can be asked about."""

@@ -88,7 +88,14 @@ class Predictor:
     def examine(self, features: pd.DataFrame) -> tuple[Array, Array, Signs, Array]:
         """For usable rows: the predictions, the same as columns, their signs and dissimilarity."""
         task = self.table.task
-        values, responses = predict(task, self.final_model(), self.inputs.for_model(features))
+        model = self.final_model()
+        try:
+            values, responses = predict(task, model, self.inputs.for_model(features))
+        except ValueError as error:
+            raise ValueError(
+                f"The model cannot predict the new rows: {error}. If they hold a class that no "
+                "sample has, give that feature the dtype category, and they will be left out."
+            ) from error
         columns = as_columns(self.table, values, responses.get("predict_proba"))
         points, unplaced = self._encoder(features)
         signs = self._companion.signs(points, columns)

@@ -26,7 +26,7 @@ class ErrorProfile:
             ``low``, ``mean`` and ``high`` are its values. ``error`` is the root mean square error,
             or the share of wrong classes, of the ``n`` predictions, and ``expected_error`` what the
             model of the error says. Given a prediction area with the features, ``area_share`` is
-            the part of it that falls in the bin; the outer bins take all that is beyond them.
+            the part of it that falls in the bin. What is beyond all that was tested is in none.
     """
 
     table: pd.DataFrame
@@ -80,5 +80,6 @@ def _binned(values: Array, losses: Array, count: int, area: Array | None) -> pd.
     )
     if area is not None:
         where = bins["high"].to_numpy()[:-1].searchsorted(area)
+        where = where[(area >= bins["low"].min()) & (area <= bins["high"].max())]
         bins["area_share"] = np.bincount(where, minlength=len(bins)) / len(area)
     return bins

@@ -18,7 +18,8 @@ def check_raster_path(path: Path, inputs: Stack) -> None:
     path = path.expanduser()
     if path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"The map is a GeoTIFF, so name it .tif, and not {path.name!r}.")
-    if path.exists() and any(path.samefile(band.file) for band in inputs.bands.values()):
+    read = {Path(part) for band in inputs.bands.values() for part in (str(band.file), *band.parts)}
+    if path.exists() and any(part.exists() and path.samefile(part) for part in read):
         raise ValueError(f"{path.name} is one of the rasters that are read. Write to another file.")
 
 
@@ -63,5 +64,7 @@ def writing_geotiff(
         # A CRS that GeoTIFF cannot hold goes into a file beside it.
         beside = Path(f"{draft}.aux.xml")
         notes = beside.read_bytes() if beside.exists() else None
+    for ending in (".ovr", ".aux.xml"):  # an earlier map's overviews and statistics
+        Path(f"{Path(path).expanduser()}{ending}").unlink(missing_ok=True)
     if notes is not None:
         Path(f"{Path(path).expanduser()}.aux.xml").write_bytes(notes)

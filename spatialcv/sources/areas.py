@@ -15,7 +15,7 @@ from spatialcv.geo.locations import Locations
 from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.sources.cells import by_weight, sample_cells
-from spatialcv.sources.grid import moved
+from spatialcv.sources.grid import Grid, moved
 from spatialcv.sources.rasters import Stack, is_raster
 from spatialcv.sources.reading import read_samples
 
@@ -30,12 +30,15 @@ def prediction_points(area: Any, samples: Samples) -> Locations:
         return locations.adopt(area)
     if is_raster(area):
         stack = Stack.open(area, locations)
-        x, y = stack.grid.centres(sample_cells(stack), stack.grid.crs)
-        return locations.adopt(Locations.from_xy(x, y, stack.grid.crs))
+        return cell_centres(stack.grid, sample_cells(stack, next(iter(stack.bands))), locations)
     located = _read(area, samples)[1]
     if located.shapes is not None:
         located = _sample_shapes(located)
     return locations.adopt(located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+
+
+def cell_centres(grid: Grid, cells: Array, samples: Locations) -> Locations:
+    return samples.adopt(Locations.from_xy(*grid.centres(cells, grid.crs), grid.crs))
 
 
 def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:

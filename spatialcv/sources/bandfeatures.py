@@ -11,6 +11,7 @@ import pyproj
 
 from spatialcv._common import Array, listing
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.longitudes import wrap
 from spatialcv.sources.areas import coordinate_columns
 from spatialcv.sources.grid import Window
 from spatialcv.sources.rasters import Rasters, Reader, Stack
@@ -22,16 +23,32 @@ class LackingFeaturesError(ValueError):
         self.names = names
 
 
+@dataclass(frozen=True)
+class Coordinate:
+    """A feature that is x (axis 0) or y (axis 1) in some CRS."""
+
+    crs: pyproj.CRS | None
+    axis: int
+    #: For longitudes, where the 360 degrees that the model was trained on begin.
+    west: float
+
+    def of(self, xy: tuple[Array, Array]) -> Array:
+        values = np.where(np.isfinite(xy[self.axis]), xy[self.axis], np.nan)
+        if self.axis == 0 and self.crs is not None and self.crs.is_geographic and len(values):
+            return wrap(values, self.west)
+        return values
+
+
 def coordinate_features(
     training: pd.DataFrame, locations: Locations | None, other: pyproj.CRS | None = None
-) -> dict[Any, tuple[Any, int]]:
-    """The CRS and axis of each feature that is x or y in the rows' CRS, degrees or ``other``."""
+) -> dict[Any, Coordinate]:
+    """The features that are x or y in the rows' CRS, in degrees or in ``other``."""
     if locations is None:
         return {}
     on_earth = locations.crs is not None and locations.crs.geodetic_crs is not None
     others = [crs for crs in (other, pyproj.CRS(4326)) if crs is not None and on_earth]
     return {
-        name: (crs, axis)
+        name: Coordinate(crs, axis, 0 if training[name].max() > 180 else -180)
         for crs in (*others, locations.crs)
         for name, axis in coordinate_columns(training, locations, crs).items()
     }
@@ -41,7 +58,7 @@ def coordinate_features(
 class BandFeatures:
     training: pd.DataFrame
     stack: Stack
-    coordinates: dict[Any, tuple[Any, int]]
+    coordinates: dict[Any, Coordinate]
 
     @classmethod
     def of(cls, training: pd.DataFrame, rows: Locations | None, rasters: Rasters) -> "BandFeatures":
@@ -52,12 +69,17 @@ class BandFeatures:
             raise LackingFeaturesError("rasters", lacking, cure)
         return cls(training, stack, placed)
 
+    @property
+    def names(self) -> list[str]:
+        """The bands to read. A model of coordinates alone keeps to the cells of the first."""
+        return [name for name in self.stack.bands if name in self.training] or [*self.stack.bands][
+            :1
+        ]
+
     def reading(self) -> AbstractContextManager[Reader]:
-        # A model of coordinates alone still keeps to the cells that the raster has.
-        names = [n for n in self.training if n in self.stack.bands] or [*self.stack.bands][:1]
         numeric = self.training.select_dtypes("number")
         measured = numeric.columns[(numeric.head(1000) % 1).fillna(0).any()]
-        return self.stack.reading(names, classes=self.training.columns.difference(measured))
+        return self.stack.reading(self.names, classes=self.training.columns.difference(measured))
 
     def in_window(self, window: Window, bands: dict[str, Array]) -> tuple[Array, pd.DataFrame]:
         """The positions in the window of the cells that have any band, and their features."""
@@ -79,10 +101,10 @@ class BandFeatures:
             if name in bands:
                 columns[name] = _as_trained(bands[name], trained)
                 continue
-            crs, axis = self.coordinates[name]
-            if id(crs) not in centres:
-                centres[id(crs)] = self.stack.grid.centres(cells, crs)
-            columns[name] = np.where(np.isfinite(values := centres[id(crs)][axis]), values, np.nan)
+            coordinate = self.coordinates[name]
+            if id(coordinate.crs) not in centres:
+                centres[id(coordinate.crs)] = self.stack.grid.centres(cells, coordinate.crs)
+            columns[name] = coordinate.of(centres[id(coordinate.crs)])
         return pd.DataFrame(columns, copy=False)
 
 

@@ -14,9 +14,9 @@ _MOST_HELD = 4_000_000  # candidates, over all the windows
 _EQUAL_AREAS = 1.02  # the ratio of the largest cell to the smallest that is passed over
 
 
-def sample_cells(stack: Stack) -> Array:
-    """Numbers of cells that are valid in the first band. A large cell may come several times."""
-    band = next(iter(stack.bands.values()))
+def sample_cells(stack: Stack, name: str) -> Array:
+    """Numbers of cells that are valid in one band. A large cell may come several times."""
+    band = stack.bands[name]
     status = band.file.stat()
     return _sample(band, stack.grid, (status.st_mtime_ns, status.st_size))
 
@@ -37,7 +37,9 @@ def _sample(band: Band, grid: Grid, version: tuple[int, int]) -> Array:
         cells = cells[by_weight(weights, _CANDIDATES)]
     areas = grid.ground_areas(cells) if len(cells) else np.zeros(1)
     if not areas.any():
-        raise ValueError(f"The first band of {band.file.name} has no valid cell to predict.")
+        raise ValueError(
+            f"The band {band.name!r} of {band.file.name} has no valid cell to predict."
+        )
     cells, areas = cells[areas > 0], areas[areas > 0]
     if areas.max() <= _EQUAL_AREAS * areas.min():
         return cells[thin(len(cells), MOST_CELLS)]

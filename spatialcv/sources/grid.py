@@ -99,6 +99,11 @@ class Grid:
         x, y = np.reshape(self.transform, (2, 3)) @ corners
         return x.min(), y.min(), x.max(), y.max()
 
+    @property
+    def passes_180(self) -> bool:
+        west, _, east, _ = self.bounds
+        return self.crs is not None and self.crs.is_geographic and max(-west, east) > 180.001
+
     def overlaps(self, rows: Locations) -> bool:
         """Whether the rows could be in its CRS: they overlap it, or are near in the same units."""
         west, south, east, north = self.bounds

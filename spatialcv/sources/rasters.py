@@ -14,7 +14,7 @@ import pyproj
 from spatialcv._common import Array, import_extra, listing
 from spatialcv.geo.locations import Locations
 from spatialcv.sources.grid import Grid, Window
-from spatialcv.sources.reading import existing_file
+from spatialcv.sources.reading import TABLE_SUFFIXES, existing_file
 
 FilePath: TypeAlias = str | os.PathLike[str]
 #: A path, a list of paths, or a dict of names and paths.
@@ -29,16 +29,23 @@ def is_raster(value: Any) -> bool:
     """Whether ``value`` is the path of a raster, or a list or dict of such."""
     paths = list(value.values()) if isinstance(value, Mapping) else value
     paths = paths if isinstance(paths, list | tuple) else [paths]
-    return bool(paths) and all(
-        isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in _SUFFIXES
-        for path in paths
-    )
+    return bool(paths) and all(map(_names_a_raster, paths))
+
+
+def _names_a_raster(path: Any) -> bool:
+    """GDAL reads a hundred formats, so any file will do that holds no table."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    suffix = Path(path).suffix.lower()
+    return suffix in _SUFFIXES or (suffix not in TABLE_SUFFIXES and os.path.isfile(path))
 
 
 @dataclass(frozen=True)
 class Band:
     name: str
     file: Path
+    #: Every file that reading it opens, such as the sources of a VRT.
+    parts: tuple[str, ...]
     #: What GDAL opens: the file, or one of its variables.
     address: str
     number: int
@@ -125,6 +132,12 @@ def _warped(dataset: Any, band: Band, grid: Grid, nearest: bool) -> Any:
 
     # Warping between grids that have no CRS needs some CRS, and any will do.
     source, target = (g.crs.to_wkt() if g.crs else "EPSG:3857" for g in (band.grid, grid))
+    if band.grid.crs is not None and band.grid.crs.is_geographic:
+        if band.grid.passes_180 or grid.passes_180:
+            # Or GDAL would look for -100 degrees in a raster that knows them as 260.
+            west, _, east, _ = band.grid.bounds
+            globe: Any = band.grid.crs.get_geod()
+            source = f"+proj=longlat +a={globe.a} +b={globe.b} +lon_wrap={(west + east) / 2}"
     return vrt.WarpedVRT(
         dataset,
         src_crs=source,
@@ -136,6 +149,9 @@ def _warped(dataset: Any, band: Band, grid: Grid, nearest: bool) -> Any:
         dtype="float64",
         nodata=np.nan,
         tolerance=0.001,
+        # Or GDAL would widen its kernel by each window's shape, and blur a globe's seam.
+        XSCALE=1,
+        YSCALE=1,
     )
 
 
@@ -184,7 +200,18 @@ def _bands_of(dataset: Any, address: str, file: Path, rows: Locations | None) ->
         whole = "int" in dataset.dtypes[place] and (scale, offset) == (1, 0)
         colours = dataset.colorinterp[place].name == "palette"
         if dataset.colorinterp[place].name != "alpha":
-            yield Band(name, file, address, number, grid, scale, offset, whole, colours)
+            yield Band(
+                name,
+                file,
+                tuple(dataset.files),
+                address,
+                number,
+                grid,
+                scale,
+                offset,
+                whole,
+                colours,
+            )
 
 
 def _crs_of(dataset: Any) -> pyproj.CRS | None:

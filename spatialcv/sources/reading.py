@@ -26,6 +26,7 @@ _DELIMITED = (".csv", ".tsv", ".txt")
 _EXCEL = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".geoparquet")
 _VECTOR = (".gpkg", ".shp", ".zip", ".geojson", ".json", ".fgb")
+TABLE_SUFFIXES = (*_DELIMITED, *_EXCEL, *_PARQUET, *_VECTOR)
 _PLANAR_NAMES = (("x", "easting"), ("y", "northing"))
 _WKT_NAMES = ("wkt", "geometry", "geom", "the_geom")
 

@@ -31,6 +31,8 @@ def plot_error_profile(profile: ErrorProfile) -> Sheet:
             label = f"Distance to training ({unit})"
         x = bins["mean"] * scale
         if "area_share" in bins:
+            if (beyond := 1 - bins["area_share"].sum()) >= 0.05:
+                axes.set_title(f"{beyond:.0%} of the area is beyond these", fontsize=8.5)
             sizes = 900 * bins["area_share"]
             axes.scatter(
                 x, bins["error"], sizes, GREY, alpha=0.35, linewidths=0, label="Share of the area"

@@ -141,6 +141,7 @@ def test_a_classifier_gets_probabilities_and_its_chance_of_being_wrong():
         result.refit().predict_proba(CELLS[FEATURES]),
     )
     wrong = mapped["predicted"] != names[CELLS["high"] * 1]
+    assert mapped["expected_error"].max() <= 0.5
     thirds = CELLS["a"] // 1
     np.testing.assert_allclose(
         mapped["expected_error"].groupby(thirds).mean(), wrong.groupby(thirds).mean(), atol=0.06
@@ -182,7 +183,12 @@ def test_the_profile_equals_brute_force(cv):
             inside.sum(),
             pytest.approx(np.sqrt((lines["residual"][inside] ** 2).mean())),
         )
-    np.testing.assert_allclose(profile.table.groupby("against")["area_share"].sum(), [1, 1, 1])
+    within = pd.Series(result.refit().predict(AREA[FEATURES])).between(
+        *lines["predicted"].agg(["min", "max"])
+    )
+    assert profile.table.query("against == 'predicted'")["area_share"].sum() == pytest.approx(
+        within.mean()
+    )
     assert len(profile.plot().axes) == 3 and profile.plot()._repr_png_()
 
 

@@ -1,6 +1,7 @@
 """A map from rasters is ``predict`` for each of their cells."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -134,3 +135,76 @@ def test_mistakes_are_refused_before_any_work_and_nothing_is_lost(raster, tmp_pa
         result.predict_raster(raster, tmp_path / "out.tif")
     assert (tmp_path / "out.tif").read_text() == "earlier" and raster.read_bytes() == before
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("crs", "west", "north", "size", "world_west"),
+    [
+        (5070, -1e6, 2e6, 5e4, 0),
+        (3035, 3.3e6, 3.6e6, 2e4, 0),
+        (4326, 160, 10, 1, -180),
+        (4326, -20, 10, 1, 0),
+    ],
+)
+def test_either_convention_of_longitude_is_warped(tmp_path, crs, west, north, size, world_west):
+    wave = np.tile(np.sin(np.radians(world_west + 0.5 + np.arange(360))), (180, 1))
+    rasters = [
+        write_raster(tmp_path / "local.tif", np.ones((20, 40)), west, north, size, crs),
+        write_raster(tmp_path / "world.tif", wave, world_west, 90, 1, 4326),
+    ]
+    row, column = np.indices((20, 40)).reshape(2, -1) + 0.5
+    cells = frame(np.column_stack([west + size * column, north - size * row]), crs)
+    rows = scv.add_covariates(cells[::7], rasters)
+    evaluated(["world"], Ridge(1e-9), rows["world"].to_numpy(), rows).predict_raster(
+        rasters, tmp_path / "a.tif"
+    )
+    expected = np.sin(np.radians(cells.to_crs(4326).geometry.x))
+    np.testing.assert_allclose(
+        read_raster(tmp_path / "a.tif")["predicted"].ravel(), expected, atol=0.01
+    )
+
+
+def test_longitudes_keep_the_convention_of_training(tmp_path):
+    path = write_raster(tmp_path / "sea.tif", np.ones((10, 40)), 160, 10, 1, 4326)
+    xy = square(60, side=1) * [40, 10] + [160, 0]
+    evaluated(["lon"], Ridge(1e-9), xy[:, 0], frame(xy, 4326, lon=xy[:, 0])).predict_raster(
+        path, tmp_path / "a.tif"
+    )
+    np.testing.assert_allclose(
+        read_raster(tmp_path / "a.tif")["predicted"][0], 160.5 + np.arange(40), rtol=1e-6
+    )
+
+
+def test_the_estimate_is_for_the_cells_of_the_map(raster, tmp_path):
+    corner = np.where((Y > NORTH - 3000), 1.0, -99)
+    cover = np.where(X < WEST + 1000, 3.0, 1 + (A > 0))
+    bands = {"unused": corner, "a": A, "b": B, "cover": cover}
+    path = write_raster(tmp_path / "in.dat", bands, WEST, NORTH, 100, nodata=-99, driver="ENVI")
+    assert evaluated(prediction_area=path).estimate == pytest.approx(
+        evaluated(prediction_area=raster).estimate, rel=0.01
+    )
+    rows = scv.add_covariates(
+        ROWS.query(f"x > {WEST + 1000}"),
+        write_raster(tmp_path / "cover.tif", cover, WEST, NORTH, 100),
+    )
+    strict = make_pipeline(OneHotEncoder(), Ridge())
+    with pytest.raises(ValueError, match="dtype category"):
+        evaluated(["cover"], strict, rows=rows).predict_raster(path, tmp_path / "a.tif")
+    result = evaluated(
+        ["cover"], strict, rows=rows.astype({"cover": "category"}), prediction_area=path
+    )
+    assert "leaves out 25% of the area" in repr(result)
+    assert result.predict(pd.DataFrame({"cover": [1, 3]}))["predicted"].isna().tolist() == [
+        False,
+        True,
+    ]
+
+
+def test_a_vrts_source_is_kept_and_an_earlier_maps_overviews_are_not(raster, tmp_path):
+    result = evaluated()
+    pytest.importorskip("rasterio.shutil").copy(raster, tmp_path / "in.vrt", driver="VRT")
+    with pytest.raises(ValueError, match="one of the rasters that are read"):
+        result.predict_raster(tmp_path / "in.vrt", raster)
+    (tmp_path / "a.tif.ovr").touch()
+    result.predict_raster(tmp_path / "in.vrt", tmp_path / "a.tif")
+    assert [path.name for path in tmp_path.glob("a.*")] == ["a.tif"]
