@@ -70,7 +70,8 @@ class Space:
 
     @cached_property
     def tree(self) -> cKDTree:
-        return cKDTree(self.embedded, balanced_tree=False)
+        # Compact nodes make queries from beyond the points, as from a test block, far slower.
+        return cKDTree(self.embedded, balanced_tree=False, compact_nodes=False)
 
     @cached_property
     def shape_tree(self) -> shapely.STRtree:
