@@ -130,19 +130,19 @@ def main(folder, first_seed=0, n_seeds=10):
     for label, trials in [*lines, *forest.groupby("landscape")]:
         means = trials[SCORES].mean()
         row(label, *(f"{m:.1f}" for m in means), f"{means.iloc[-1] / means.iloc[-2]:.2f}")
-    header(
-        "Model",
-        "Design",
-        "95% interval holds",
-        "90% intervals cover",
-        "Score / CV+, 25 folds",
-        "5 folds",
-    )
+    columns = ["95% interval holds", "90% intervals cover", "Score / CV+, 25 folds", "5 folds"]
+    header("Model", "Design", *SCORES[-2:], *columns)
     for label, trials in found.groupby(["model", "design"], sort=False):
         held, covered, *ratios = trials[["held", "covered", "all", "five"]].mean()
-        row(*label, f"{held:.0f}%", f"{covered:.1f}%", *(f"{ratio:.2f}" for ratio in ratios))
+        errors = (f"{error:.1f}" for error in trials[SCORES[-2:]].mean())
+        row(
+            *label,
+            *errors,
+            f"{held:.0f}%",
+            f"{covered:.1f}%",
+            *(f"{ratio:.2f}" for ratio in ratios),
+        )
     print(f"\nTrials without an interval: {found['held'].isna().sum()} of {len(found)}")
-    print(found.groupby(["model", "design"], sort=False)[SCORES[-2:]].mean().round(1))
 
 
 if __name__ == "__main__":
