@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.linear_model import Ridge
 from sklearn.metrics import make_scorer
@@ -190,9 +191,21 @@ def test_places_that_the_sample_missed_raise_the_bad_end_alone():
     )
     (low, high, _), estimate = near.intervals.loc["rmse"], near.estimate["rmse"]
     assert high / estimate > estimate / low
-    assert (
-        far.intervals.loc["rmse", "low"] == low and far.intervals.loc["rmse", "high"] > 1.02 * high
-    )
+    assert far.intervals.loc["rmse", "low"] == low
+
+    # By hand, from each unit's size and mean error, and the share of the area out of reach.
+    units = far.jackknife.divisions[0]
+    lines = far.predictions.groupby(units.merged)["residual"]
+    share = lines.size() / len(plots)
+    common = (share * lines.mean() ** 2).sum() / np.mean(errors**2)
+    places = [rows.get_coordinates().to_numpy() for rows in (cells, plots)]
+    remote = np.mean(cdist(*places).min(axis=1) > units.reach)
+    assert remote > 0.05
+    for result, out_of_reach in ((near, 0), (far, remote)):
+        added = np.log(result.intervals.loc["rmse", "high"] / estimate) ** 2
+        added -= np.log(estimate / low) ** 2
+        expected = 2 * (share**2).sum() * (common**2 + out_of_reach**2)
+        assert added == pytest.approx(expected, rel=1e-3)
 
 
 def test_groups_that_are_spread_over_the_map_are_not_merged():
