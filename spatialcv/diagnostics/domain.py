@@ -26,17 +26,22 @@ class Domain:
     def typical_distance(self) -> float:
         return mean_pair_distance(self.points)
 
-    def _among(self, rows: Array, exact: bool = True) -> FeatureNeighbours:
+    @cached_property
+    def _whole(self) -> FeatureNeighbours:
+        """Among all the kept rows. Every window of a raster searches it."""
+        is_sample = len(self.kept) < len(self.points)
+        return FeatureNeighbours(self.points[self.kept] if is_sample else self.points)
+
+    def _among(self, rows: Array) -> FeatureNeighbours:
         if len(self.kept) < len(self.points) and (is_kept := np.isin(rows, self.kept)).any():
             rows = rows[is_kept]
-        whole = rows is self.kept and len(rows) == len(self.points)
-        return FeatureNeighbours(self.points if whole else self.points[rows], exact)
+        return FeatureNeighbours(self.points[rows])
 
     def dissimilarity(self, points: Array, exact: bool = True) -> Array:
-        return self._among(self.kept, exact).nearest(points) / (self.typical_distance or 1)
+        return self._whole.nearest(points, exact) / (self.typical_distance or 1)
 
     def density(self, points: Array) -> Array:
-        return self._among(self.kept).count(points, self.threshold * self.typical_distance)
+        return self._whole.count(points, self.threshold * self.typical_distance)
 
     def by_line(self) -> Array:
         """The dissimilarity of each fold's test rows from its training rows, fold after fold."""
@@ -48,7 +53,7 @@ class Domain:
     def training_dissimilarity(self) -> Array:
         """Each row's in the first fold that tests it, or NaN."""
         if self.folds is None:
-            return self._among(self.kept).nearest_other() / self.typical_distance
+            return self._whole.nearest_other() / self.typical_distance
         return self._in_first_fold(FeatureNeighbours.nearest) / (self.typical_distance or 1)
 
     def training_density(self) -> Array:

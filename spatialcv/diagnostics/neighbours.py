@@ -21,10 +21,10 @@ _EXACT_WORK = 4e9
 
 
 class FeatureNeighbours:
-    """Searches among ``points``. Without ``exact``, single precision is always good enough."""
+    """Searches among ``points``."""
 
-    def __init__(self, points: Array, exact: bool = True) -> None:
-        self.points, self.exact = points, exact
+    def __init__(self, points: Array) -> None:
+        self.points = points
 
     @cached_property
     def _tree(self) -> cKDTree:
@@ -35,15 +35,15 @@ class FeatureNeighbours:
         return n > 200 * 2 ** min(width, 12) and n_queries > 100
 
     def _precision(self, n_queries: int) -> Any:
-        return (
-            np.float64 if self.exact and n_queries * self.points.size <= _EXACT_WORK else np.float32
-        )
+        return np.float64 if n_queries * self.points.size <= _EXACT_WORK else np.float32
 
-    def nearest(self, queries: Array) -> Array:
+    def nearest(self, queries: Array, exact: bool = True) -> Array:
+        """Without ``exact``, single precision is always good enough."""
         if self._suits_a_tree(len(queries)):
             return self._tree.query(queries)[0]
         # |q - p|^2 less |q|^2, as one matrix product. Only the winner is measured exactly.
-        precision, (n, width) = self._precision(len(queries)), self.points.shape
+        precision = self._precision(len(queries)) if exact else np.float32
+        n, width = self.points.shape
         right = _extended(-2 * self.points, [_lengths(self.points) ** 2], precision).T
         left = _extended(queries, [1], precision)
         closest = np.empty(len(queries), dtype=np.intp)

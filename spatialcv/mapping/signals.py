@@ -97,7 +97,10 @@ class Companion:
 
     @cached_property
     def _neighbours(self) -> FeatureNeighbours:
-        return FeatureNeighbours(self.points[self.rows] * self._weights, exact=False)
+        return FeatureNeighbours(self.points[self.rows] * self._weights)
+
+    def _novelty(self, points: Array) -> Array:
+        return self._neighbours.nearest(points * self._weights, exact=False)
 
     def signs(self, points: Array, predicted: Array) -> Signs:
         """``predicted`` has the columns of ``outcome``."""
@@ -111,7 +114,7 @@ class Companion:
             squares += difference**2
         opinion = total / _TREES
         spread = np.sqrt((squares / _TREES - opinion**2).sum(axis=1).clip(0))
-        return Signs(opinion, spread, self._neighbours.nearest(points * self._weights))
+        return Signs(opinion, spread, self._novelty(points))
 
     def out_of_fold(self, table: OutOfFold, folds: Folds, predicted: Array) -> Signs:
         found = Signs(np.empty(predicted.shape), *np.empty((2, len(table))))
@@ -122,8 +125,8 @@ class Companion:
         for fold, part in enumerate(table.lines_by_fold()):
             # Folds that shared a forest have different buffers, on which the nearest row depends.
             if part.stop - part.start < _LEAST_TESTED * len(self.points):
-                queries = self.points[table.row[part]] * self._weights
-                found.novelty[part] = self._on(folds[fold][0])._neighbours.nearest(queries)
+                tested = self.points[table.row[part]]
+                found.novelty[part] = self._on(folds[fold][0])._novelty(tested)
         return found
 
     def _on(self, train: Array) -> "Companion":

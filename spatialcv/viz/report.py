@@ -28,9 +28,8 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         )
     locations, residual_map = result.evidence.samples.coordinates, None
     if locations is not None:
-        rows, residuals = (result.predictions[name].to_numpy() for name in ("row", "residual"))
         signed = result.task.classes is None or len(result.task.classes) == 2
-        residual_map = plot_residuals(locations, rows, residuals, signed)
+        residual_map = plot_residuals(locations, result.table.row, result.table.residual, signed)
     scores = result.scores if result.scores["note"].any() else result.scores.drop(columns="note")
     if result.best_params:
         scores = scores.assign(best_params=[str(params) for params in result.best_params])
