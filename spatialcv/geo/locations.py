@@ -11,7 +11,7 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array, arg, chunks, refuse_rows, thin
-from spatialcv.geo.longitudes import cut_at_seam, densify, mend, transformed, wrap
+from spatialcv.geo.longitudes import cut_at_seam, densify, mend, moved, transformed, wrap
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.space import Space
 from spatialcv.geo.units import METRES_PER, format_length, unit_symbol
@@ -139,11 +139,10 @@ class Locations:
                     f"Give the samples one with {arg('crs=')} or GeoDataFrame.set_crs()."
                 )
             if other.shapes is None:
-                move = pyproj.Transformer.from_crs(other.crs, self.crs, always_xy=True)
-                other = Locations.from_xy(*transformed(move.transform, other.x, other.y), self.crs)
+                other = Locations.from_xy(*moved(other.x, other.y, other.crs, self.crs), self.crs)
             else:
-                moved = other.to_series().to_crs(self.crs).to_numpy()
-                other = Locations.from_geometry(moved, self.crs)
+                shapes = other.to_series().to_crs(self.crs).to_numpy()
+                other = Locations.from_geometry(shapes, self.crs)
         elif other.crs is None and other.shapes is not None:
             other = Locations.from_geometry(other.shapes, self.crs)
         elif self.in_degrees:

@@ -1,8 +1,10 @@
 """Keep points and shapes whole across the antimeridian and around the poles."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
+import pyproj
 import shapely
 from shapely.affinity import translate
 
@@ -17,6 +19,19 @@ def transformed(
         return move(x, y)
     x, y = move(x.repeat(2), y.repeat(2))
     return x[:1], y[:1]
+
+
+def moved(
+    x: Array, y: Array, source: pyproj.CRS | None, target: pyproj.CRS | None
+) -> tuple[Array, Array]:
+    if source is None or target is None or source == target:
+        return x, y
+    return transformed(_transformer(source, target).transform, x, y)
+
+
+@lru_cache(maxsize=16)
+def _transformer(source: pyproj.CRS, target: pyproj.CRS) -> pyproj.Transformer:
+    return pyproj.Transformer.from_crs(source, target, always_xy=True)
 
 
 def wrap(lon: Array, west: float = -180.0) -> Array:

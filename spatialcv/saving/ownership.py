@@ -94,7 +94,7 @@ def _earlier_export(database: sqlite3.Connection) -> tuple[set[str], set[str]]:
 
 
 def _drop_layer(database: sqlite3.Connection, name: str) -> None:
-    tables = {table for (table,) in database.execute("SELECT name FROM sqlite_master")}
+    tables = tables_of(database)
     columns = "SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?"
     for (column,) in database.execute(columns, [name]).fetchall():
         index = f"rtree_{name}_{column}".replace('"', '""')

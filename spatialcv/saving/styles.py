@@ -7,6 +7,7 @@ import geopandas
 from matplotlib.colors import to_rgb
 
 from spatialcv.folds.colours import fold_colours
+from spatialcv.saving.ownership import columns_of
 from spatialcv.saving.record import RECORD_NAME
 
 MOST_STYLED_FOLDS = 100
@@ -39,8 +40,7 @@ def add_style(
         "owner": RECORD_NAME,
         "update_time": time,  # QGIS finds no style without it
     }
-    present = database.execute("SELECT name FROM pragma_table_info('layer_styles')")
-    names = [column for (column,) in present if column in style]
+    names = [column for column in columns_of(database, "layer_styles") if column in style]
     values = ", ".join(f":{column}" for column in names)
     database.execute(f"INSERT INTO layer_styles ({', '.join(names)}) VALUES ({values})", style)
 

@@ -12,10 +12,11 @@ from scipy.stats import qmc
 
 from spatialcv._common import Array, arg, thin
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.longitudes import moved
 from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.sources.cells import by_weight, sample_cells
-from spatialcv.sources.grid import Grid, moved
+from spatialcv.sources.grid import Grid
 from spatialcv.sources.rasters import Stack, is_raster
 from spatialcv.sources.reading import read_samples
 

@@ -14,9 +14,9 @@ import shapely
 from spatialcv._common import Array, counted, listing
 from spatialcv._progress import shows_progress
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import cut_at_seam, densify, mend
+from spatialcv.geo.longitudes import cut_at_seam, densify, mend, moved
 from spatialcv.rows.samples import geometry_of, read_locations
-from spatialcv.sources.grid import Grid, Window, moved
+from spatialcv.sources.grid import Grid, Window
 from spatialcv.sources.rasters import Rasters, Reader, Stack
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyproj
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import transformed, wrap
+from spatialcv.geo.longitudes import moved, transformed, wrap
 
 TILE = 256
 _TILES_ACROSS = 8  # in a window
@@ -142,16 +141,3 @@ class Grid:
             width=math.ceil(self.width / step),
             height=math.ceil(self.height / step),
         )
-
-
-def moved(
-    x: Array, y: Array, source: pyproj.CRS | None, target: pyproj.CRS | None
-) -> tuple[Array, Array]:
-    if source is None or target is None or source == target:
-        return x, y
-    return transformed(_transformer(source, target).transform, x, y)
-
-
-@lru_cache(maxsize=16)
-def _transformer(source: pyproj.CRS, target: pyproj.CRS) -> pyproj.Transformer:
-    return pyproj.Transformer.from_crs(source, target, always_xy=True)
