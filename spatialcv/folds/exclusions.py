@@ -84,7 +84,8 @@ class Radii(Exclusion):
     measures = True
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
-        return separations(samples.need("coordinates").ground, fold) < self.radius[fold]
+        space, radius = samples.need("coordinates").ground, self.radius[fold]
+        return separations(space, np.array([fold]), radius)[0] < radius
 
     def reach(self, samples: Samples, folds: Array) -> tuple[Array, bool]:
         space, radius = samples.need("coordinates").ground, self.radius[folds]

@@ -20,6 +20,7 @@ from spatialcv._common import Array, thin
 from spatialcv.folds.assignment import deal
 from spatialcv.geo.blocks import compact
 from spatialcv.geo.grids import Hexagons, Squares
+from spatialcv.geo.links import distances
 from spatialcv.geo.metric import Plane
 from spatialcv.geo.proximity import separations
 from spatialcv.geo.space import Space
@@ -27,6 +28,7 @@ from spatialcv.geo.space import Space
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800
 _NEAREST_KEPT = 200
+_NEAREST_MEASURED = 6  # shapes around each probe, edge to edge
 _QUANTILES = (np.arange(512) + 0.5) / 512
 _SIZES = 60
 
@@ -177,10 +179,9 @@ class _Probes:
         by_seed = np.argsort(seed, kind="stable")
         starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
         sizes = np.diff(starts, append=len(sites))
-        measured = (sites if len(sites) <= 2000 else sites.points).take(by_seed)
-        neighbours, distances = [], []
+        measured, neighbours, chords = sites.points.take(by_seed), [], []
         for probe in np.argsort(by_seed)[chosen]:
-            distance, kept = separations(measured, probe), np.arange(len(sites))
+            distance, kept = separations(measured, np.array([probe]))[0], np.arange(len(sites))
             if len(sites) > len(starts) + _NEAREST_KEPT:
                 least = np.flatnonzero(
                     distance == np.minimum.reduceat(distance, starts).repeat(sizes)
@@ -188,11 +189,12 @@ class _Probes:
                 nearest = np.argpartition(distance, _NEAREST_KEPT)[:_NEAREST_KEPT]
                 kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
             kept = kept[np.argsort(distance[kept], kind="stable")]
-            neighbours.append(atom[by_seed[kept]])
-            distances.append(distance[kept])
-        table = np.array(distances)
-        table = sites.metric.arc(table) if measured.shapes is None else table
-        return cls(atom[chosen], weight, np.array(neighbours), table)
+            neighbours.append(by_seed[kept])
+            chords.append(distance[kept])
+        neighbour, table = np.array(neighbours), sites.metric.arc(np.array(chords))
+        if sites.shapes is not None:
+            neighbour, table = _edge_to_edge(sites, chosen, neighbour, table)
+        return cls(atom[chosen], weight, atom[neighbour], table)
 
     def quantiles(self, fold_of_atom: Array) -> Array:
         """Quantiles of the distance from a probe to the nearest site in another fold."""
@@ -211,3 +213,23 @@ class _Probes:
         return found[order][
             self.weight[order].cumsum().searchsorted(_QUANTILES * self.weight.sum())
         ]
+
+
+def _edge_to_edge(
+    sites: Space, probes: Array, neighbour: Array, between_points: Array
+) -> tuple[Array, Array]:
+    """Neighbours and distances in order again: exact for the nearest shapes, and else estimated."""
+
+    def in_order(neighbour: Array, table: Array) -> tuple[Array, Array]:
+        order = np.argsort(table, axis=1, kind="stable")
+        return np.take_along_axis(neighbour, order, 1), np.take_along_axis(table, order, 1)
+
+    # The mean radius of a square, a disc or a straight line is 0.64 to 0.9 of this reach.
+    radius = 0.75 * sites.extents.reach
+    neighbour, table = in_order(
+        neighbour, between_points - radius[probes, None] - radius[neighbour]
+    )
+    closest = neighbour[:, : _NEAREST_MEASURED + 1]  # each probe is its own neighbour too
+    exact = distances(sites, sites, probes.repeat(closest.shape[1]), closest.ravel())
+    table[:, : closest.shape[1]] = exact.reshape(closest.shape)
+    return in_order(neighbour, table.clip(0))

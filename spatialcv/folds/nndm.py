@@ -62,7 +62,7 @@ def _ladders(
     ladder = np.empty(n * (n - too_few + 1))
     start, limit = np.zeros(n + 1, dtype=np.intp), np.full(n, np.inf)
     for row in range(n):
-        distance = separations(space, row)
+        distance = separations(space, np.array([row]))[0]
         others = np.delete(distance, row) if groups is None else distance[groups != groups[row]]
         is_near = others < farthest
         near = np.append(np.sort(others[is_near]), others.min(where=~is_near, initial=np.inf))

@@ -3,6 +3,8 @@
 import numpy as np
 
 from spatialcv._common import Array, Mask, chunks, thin
+from spatialcv.geo.edges import Search
+from spatialcv.geo.links import candidates, close_pairs, search_pairs
 from spatialcv.geo.pairs import pairs_within
 from spatialcv.geo.proximity import around, nearest, within
 from spatialcv.geo.screen import Screened, merge_bits, screen
@@ -44,6 +46,8 @@ def closest_approach(space: Space, first: Mask, second: Mask) -> float:
     if isinstance(site, np.ndarray):
         bits, row_bits = np.zeros(len(space), dtype=np.uint8), bits
         merge_bits(bits, site, row_bits)
+    if space.shapes is not None:
+        return _closest_shapes(space, bits)
     while True:
         sides = [np.flatnonzero((bits & bit) != 0) for bit in (1, 2)]
         samples = [side[thin(len(side), 3000)] for side in sides]
@@ -51,27 +55,47 @@ def closest_approach(space: Space, first: Mask, second: Mask) -> float:
         if bound == 0 or max(map(len, sides)) <= 3000:
             return bound
         # Samples give an upper bound, and only rows that near the other set can improve on it.
-        screened = screen(space, bits, bound)
-        screened.sure[screened.doubtful_rows] |= screened.doubtful_bits
-        kept = np.flatnonzero((screened.sure == 3) & (bits != 0))
+        kept = _possibly_close(space, bits, bound)
         shrank = len(kept) < len(space) / 2
         space, bits = space.take(kept), bits[kept]
         if not shrank:
             return float(nearest(space.take(bits & 1 != 0), space.take(bits & 2 != 0)).min())
 
 
+def _possibly_close(space: Space, bits: Array, bound: float) -> Array:
+    """The rows of either set that may be within ``bound`` of the other."""
+    screened = screen(space, bits, bound)
+    screened.sure[screened.doubtful_rows] |= screened.doubtful_bits
+    return np.flatnonzero((screened.sure == 3) & (bits != 0))
+
+
+def _closest_shapes(space: Space, bits: Array) -> float:
+    on_discs = bits[space.discs.row]
+    bound = closest_approach(space.discs.centres, on_discs & 1 != 0, on_discs & 2 != 0)
+    if bound == 0:
+        return bound
+    kept = np.arange(len(space))
+    if len(space) >= _WORTH_SCREENING:
+        kept = _possibly_close(space, bits, bound)
+    rows, targets = sorted((space.take(kept[bits[kept] & bit != 0]) for bit in (1, 2)), key=len)
+    search = Search(space.metric, np.array([bound]))
+    for row, target in candidates(rows, targets, bound):
+        search_pairs(rows, targets, row, target, np.zeros_like(row), search)
+        if search.best[0] == 0:
+            break
+    return float(search.best[0])
+
+
 def count_around(space: Space, radius: float) -> Array:
     """How many rows are no farther than ``radius`` from each row, itself included."""
-    counts = np.zeros(len(space), dtype=np.intp)
-    unsure = np.ones(len(space), dtype=bool)
-    if space.shapes is None:
-        sites, site = space.collapsed
-        surely, counts = (
-            space.tree.query_ball_point(sites.embedded, max(chord, 0), return_length=True)[site]
-            for chord in space.metric.chord_range(radius)
-        )
-        unsure = surely != counts
-    for row in np.flatnonzero(unsure):
+    if space.shapes is not None:
+        return np.bincount(close_pairs(space, space, radius)[0])
+    sites, site = space.collapsed
+    surely, counts = (
+        space.tree.query_ball_point(sites.embedded, max(chord, 0), return_length=True)[site]
+        for chord in space.metric.chord_range(radius)
+    )
+    for row in np.flatnonzero(surely != counts):
         counts[row] = len(around(space, int(row), radius))
     return counts
 
@@ -79,7 +103,8 @@ def count_around(space: Space, radius: float) -> Array:
 def all_around(space: Space, radius: float) -> list[Array]:
     """For each row, the rows no farther than ``radius`` from it, itself included."""
     if space.shapes is not None:
-        return [around(space, row, radius) for row in range(len(space))]
+        row, other = close_pairs(space, space, radius)
+        return np.split(other, np.bincount(row).cumsum()[:-1])
     sites, site = space.sites
     found, reach = [], space.metric.chord_range(radius)[1]
     for part in chunks(len(sites), 1024):

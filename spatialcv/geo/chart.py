@@ -8,8 +8,9 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import area_on_globe, transformed
+from spatialcv.geo.crs import transformed
 from spatialcv.geo.metric import Globe, Plane
+from spatialcv.geo.reprojection import area_in_degrees
 from spatialcv.geo.space import Space
 
 _UNIT_SPHERE = Globe(1.0, 0.0)
@@ -66,16 +67,10 @@ class Chart:
             clipped = np.where(shapely.intersects(disc, areas), areas, shapely.Polygon())
             on_rim = ~shapely.contains(disc, clipped)
             clipped[on_rim] = shapely.intersection(clipped[on_rim], disc)
-            pieces.append([area_on_globe(area, partial(self._ring, far=far)) for area in clipped])
+            unproject = partial(self._unproject, far=far)
+            pieces.append([area_in_degrees(area, unproject, self.radius / 100) for area in clipped])
         return shapely.union(*pieces)
 
-    def _ring(self, outline: shapely.LinearRing, far: bool) -> tuple[Array, Array]:
-        spacing = min(outline.length / 24, self.radius / 100)
-        for _ in range(6):  # near a pole, short edges sweep through many degrees
-            x, y = shapely.get_coordinates(outline.segmentize(spacing)).T
-            projection, x = (self._far, self._mirrored(x)) if far else (self._near, x)
-            lon, lat = projection(x, y, inverse=True)
-            if np.abs(np.diff(np.unwrap(lon, period=360))).max() < 1:
-                break
-            spacing /= 3
-        return lon, lat
+    def _unproject(self, x: Array, y: Array, far: bool) -> tuple[Array, Array]:
+        projection, x = (self._far, self._mirrored(x)) if far else (self._near, x)
+        return transformed(partial(projection, inverse=True), x, y)

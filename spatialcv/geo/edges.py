@@ -1,93 +1,185 @@
-"""Edge-to-edge distance between lines and polygons on the globe.
+"""Edge-to-edge distance, for many pairs of outlines at once.
 
-Edges are straight in longitude and latitude, as maps draw them. Once they are cut into short
-segments, the shortest link between two shapes runs from a vertex of one to a segment of the
-other, and both lie close to the nearest pair of vertices.
+Outlines are cut into ever shorter runs of edges, and a pair of runs is dropped once their boxes
+are farther apart than the best link so far. The pairs of single edges that remain are measured.
+On the globe an edge is a curve, so it is cut further until it is as good as straight.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
-from spatialcv._common import Array
-from spatialcv.geo.longitudes import densify, outlines
-from spatialcv.geo.pairs import pairs_within
+from spatialcv._common import Array, Mask, chunks
+from spatialcv.geo.metric import TOUCHING_METRES, Globe, Metric
+from spatialcv.geo.outlines import Outlines, dot, norm, sag_of
 from spatialcv.geo.space import Space
 
-_LONGEST_SEGMENT_DEGREES = 0.2
+_CUTS = 4
+_TOLERANCE_METRES, _RELATIVE_TOLERANCE = 1e-3, 1e-7
+_MOST_PAIRS = 1 << 15  # in hand at once, which bounds memory and stays in the cache
 
 
 @dataclass(frozen=True)
-class _Vertices:
-    space: Space
-    row: Array
-    #: The neighbours along the outline; a vertex at an end is its own neighbour.
-    before: Array
-    after: Array
+class Search:
+    """The shortest distances so far. Many pairs may compete for one, through their key."""
+
+    metric: Metric
+    best: Array
+    #: A distance this short need not be improved on.
+    enough: float = 0.0
+
+    def offer(self, key: Array, distance: Array) -> None:
+        np.minimum.at(self.best, key, distance)
+
+    def could_improve(self, key: Array, at_least: Array) -> Mask:
+        best = self.best[key]
+        return (at_least < best) & (best > self.enough)
+
+
+@dataclass(frozen=True)
+class _Runs:
+    outlines: Outlines
+    start: Array
+    stop: Array
+    low: Array
+    high: Array
+    middle: Array
 
     @classmethod
-    def of(cls, rows: Space) -> "_Vertices":
-        paths, owner = outlines(rows.geometry)
-        typical = shapely.length(paths).sum() / shapely.get_num_coordinates(paths).sum()
-        longest = min(_LONGEST_SEGMENT_DEGREES, 4 * typical or np.inf)
-        xy, path = shapely.get_coordinates(densify(paths, longest), return_index=True)
-        joined, index = path[1:] == path[:-1], np.arange(len(xy))
-        before, after = index - np.r_[False, joined], index + np.r_[joined, False]
-        return cls(Space(xy[:, 0], xy[:, 1], rows.metric), owner[path], before, after)
+    def of(cls, outlines: Outlines, start: Array, stop: Array) -> "_Runs":
+        middle = outlines.points.take((start + stop) // 2, axis=1)
+        return cls(outlines, start, stop, *outlines.boxes(start, stop), middle)
 
-    @property
-    def longest_segment(self) -> float:
-        points = self.space.embedded
-        return float(np.linalg.norm(points[self.after] - points, axis=1).max())
+    def reach(self, run: Array) -> Array:
+        middle = self.middle[:, run]
+        return norm(np.maximum(self.high[:, run] - middle, middle - self.low[:, run]))
 
-    def distance_to_segments(self, vertex: Array, source: Space) -> Array:
-        """From each point of ``source`` to the two segments that meet at its ``vertex``."""
-        x, y, points = self.space.x, self.space.y, self.space.embedded
-        offset = source.embedded - points[vertex]
-        distances = []
-        for end in (self.before[vertex], self.after[vertex]):
-            along = points[end] - points[vertex]
-            share = (offset * along).sum(axis=1) / np.maximum((along**2).sum(axis=1), 1e-30)
-            share = share.clip(0, 1)
-            foot = (a[vertex] + share * (a[end] - a[vertex]) for a in (x, y))
-            distances.append(source.metric.between(source.x, source.y, *foot))
-        return np.minimum(*distances)
+    def cut(self, run: Array) -> tuple["_Runs", Array, Array]:
+        """The pieces of these runs, and for each run its first piece and how many it has."""
+        used, position = np.unique(run, return_inverse=True)
+        start, size = self.start[used], self.stop[used] - self.start[used]
+        counts = np.minimum(size, _CUTS)
+        parent, nth = _counted_out(counts)
+        edges = (start[parent] + size[parent] * n // counts[parent] for n in (nth, nth + 1))
+        return (
+            _Runs.of(self.outlines, *edges),
+            (counts.cumsum() - counts)[position],
+            counts[position],
+        )
 
 
-def nearest_edge(rows: Space, targets: Space, limit: float) -> Array:
-    """The distance from each row to the nearest target; beyond ``limit`` it may be infinite."""
-    distance = np.full(len(rows), np.inf)
-    distance[targets.shape_tree.query(rows.geometry, predicate="intersects")[0]] = 0
-    apart = np.flatnonzero(distance)
-    if len(apart):
-        ours, theirs = _Vertices.of(rows.take(apart)), _Vertices.of(targets)
-        distance[apart] = _nearest_outline(ours, theirs, len(apart), limit)
-    return distance
+def _counted_out(counts: Array) -> tuple[Array, Array]:
+    """Each position repeated by its count, and which repeat that is."""
+    position = np.arange(len(counts)).repeat(counts)
+    return position, np.arange(len(position)) - (counts.cumsum() - counts)[position]
 
 
-def _nearest_outline(ours: _Vertices, theirs: _Vertices, n_rows: int, limit: float) -> Array:
-    metric, tree = ours.space.metric, theirs.space.tree
-    half_segment = 0.55 * max(ours.longest_segment, theirs.longest_segment)
+def search_outlines(
+    ours: Outlines, theirs: Outlines, row: Array, target: Array, key: Array, search: Search
+) -> None:
+    """Offer the search the distance between the outlines of each row and its target."""
+    a, b = (_Runs.of(side, side.first[:-1], side.first[1:]) for side in (ours, theirs))
+    pending = [(a, b, row, target, key)]
+    while pending:
+        a, b, i, j, key = pending.pop()
+        kept = _promising(a, b, i, j, key, search)
+        i, j, key = i[kept], j[kept], key[kept]
+        single = (a.stop - a.start == 1)[i] & (b.stop - b.start == 1)[j]
+        if single.any():
+            _measure_edges(
+                ours, theirs, a.start[i[single]], b.start[j[single]], key[single], search
+            )
+        longer = np.flatnonzero(~single)
+        for part in chunks(len(longer), _MOST_PAIRS // _CUTS):
+            pairs = longer[part]
+            (cut_a, first_a, n_a), (cut_b, first_b, n_b) = a.cut(i[pairs]), b.cut(j[pairs])
+            pair, nth = _counted_out(n_a * n_b)
+            down, across = np.divmod(nth, n_b[pair])
+            pending.append(
+                (cut_a, cut_b, first_a[pair] + down, first_b[pair] + across, key[pairs][pair])
+            )
 
-    def search_radius(distance: Array | float) -> Array:
-        return np.hypot(metric.chord_range(distance)[1], half_segment)
 
-    chord, closest = tree.query(ours.space.embedded, distance_upper_bound=search_radius(limit))
-    shortest = np.full(n_rows, np.inf)
-    np.minimum.at(shortest, ours.row, chord)
-    leading = np.flatnonzero(np.isfinite(chord) & (chord == shortest[ours.row]))
-    distance = np.full(n_rows, np.inf)
-    here, there = ours.space.take(leading), theirs.space.take(closest[leading])
-    distance[ours.row[leading]] = metric.between(here.x, here.y, there.x, there.y)
+def _promising(a: _Runs, b: _Runs, i: Array, j: Array, key: Array, search: Search) -> Array:
+    """The pairs of runs that could hold a shorter link, once their middles have been tried."""
+    metric = search.metric
+    gap = np.maximum(a.low.take(i, 1) - b.high.take(j, 1), b.low.take(j, 1) - a.high.take(i, 1))
+    at_least = metric.least_distance(norm(gap.clip(0)))
+    pairs = np.flatnonzero(search.could_improve(key, at_least))
+    i, j, key, at_least = i[pairs], j[pairs], key[pairs], at_least[pairs]
+    middles = metric.between_embedded(a.middle.take(i, 1), b.middle.take(j, 1))
+    search.offer(key, middles)
+    if isinstance(metric, Globe):
+        # Far apart, a chord says little about the geodesic, and discs bound it better than boxes.
+        far = np.flatnonzero(middles > metric.CHORDS_AGREE)
+        reach = metric.most_distance(a.reach(i[far])) + metric.most_distance(b.reach(j[far]))
+        by_discs = middles[far] * (1 + _RELATIVE_TOLERANCE) - reach
+        at_least[far] = np.maximum(at_least[far], by_discs)
+    return pairs[search.could_improve(key, at_least)]
 
-    radius = search_radius(np.minimum(distance, limit))[ours.row]
-    asked = np.flatnonzero(chord <= radius)
-    found, other = pairs_within(tree, ours.space.embedded[asked], radius[asked])
-    vertex = asked[found]
-    links = np.minimum(
-        theirs.distance_to_segments(other, ours.space.take(vertex)),
-        ours.distance_to_segments(vertex, theirs.space.take(other)),
+
+def _measure_edges(
+    ours: Outlines, theirs: Outlines, i: Array, j: Array, key: Array, search: Search
+) -> None:
+    metric, vertices = (
+        search.metric,
+        ((ours, i), (ours, ours.end[i]), (theirs, j), (theirs, theirs.end[j])),
     )
-    np.minimum.at(distance, ours.row[vertex], links)
-    return distance
+    points = np.array([side.points.take(vertex, 1) for side, vertex in vertices])
+    if not isinstance(metric, Globe):
+        search.offer(key, metric.between_embedded(*_closest_points(*points)))
+        return
+    own = np.array([side.own.take(vertex, 1) for side, vertex in vertices])
+    sag = np.array([ours.sag[i], theirs.sag[j]])
+    while len(key):
+        distance = metric.between_embedded(*_closest_points(*points))
+        doubt = _doubt(
+            metric, distance, sag, np.array([norm(points[k + 1] - points[k]) for k in (0, 2)])
+        )
+        total, tolerance = doubt.sum(axis=0), _TOLERANCE_METRES + _RELATIVE_TOLERANCE * distance
+        settled = total <= tolerance
+        measured = np.where(distance <= TOUCHING_METRES, 0, distance)
+        search.offer(key, np.where(settled, measured, distance + total))
+        more = np.flatnonzero(
+            ~settled & search.could_improve(key, distance - total - TOUCHING_METRES)
+        )
+        # The edge that is most in doubt goes first, to be halved.
+        order = np.where(
+            doubt[0, more] >= doubt[1, more], [[0], [1], [2], [3]], [[2], [3], [0], [1]]
+        )
+        own, points = (np.take_along_axis(v[..., more], order[:, None], 0) for v in (own, points))
+        own, points, sag = _halved(ours.space, own, points, sag[order[2] // 2, more])
+        key = np.tile(key[more], 2)
+
+
+def _doubt(globe: Globe, distance: Array, sag: Array, length: Array) -> Array:
+    """How far the distance between two chords may be from that between their edges."""
+    angle = distance / globe.a
+    # Far apart, the ellipsoid moves the shortest geodesic away from the shortest chord.
+    astray = (sag + length * globe.f * angle**2) / np.maximum(np.cos(angle / 2), 1e-3)
+    return np.minimum(astray, 2 * sag + length)
+
+
+def _halved(
+    space: Space, own: Array, points: Array, other_sag: Array
+) -> tuple[Array, Array, Array]:
+    """Twice as many pairs, in which each first edge gives way to its two halves."""
+    middle, n = (own[0] + own[1]) / 2, own.shape[-1]
+    own, points = np.tile(own, 2), np.tile(points, 2)
+    own[1, :, :n] = own[0, :, n:] = middle
+    points[1, :, :n] = points[0, :, n:] = space.lift(middle)
+    sag = sag_of(space, own[0], own[1], points[0], points[1])
+    return own, points, np.array([sag, np.tile(other_sag, 2)])
+
+
+def _closest_points(a: Array, a_end: Array, b: Array, b_end: Array) -> tuple[Array, Array]:
+    """The two ends of the shortest link between straight segments."""
+    u, v, offset = a_end - a, b_end - b, b - a
+    uu, vv, uv = np.maximum(dot(u, u), 1e-300), np.maximum(dot(v, v), 1e-300), dot(u, v)
+    along_u, along_v = dot(offset, u), dot(offset, v)
+    # Where the two whole lines come closest; then each end in turn is kept on its segment.
+    normal = u - v * (uv / vv)
+    s = (dot(offset, normal) / np.maximum(dot(normal, normal), 1e-200)).clip(0, 1)
+    t = ((s * uv - along_v) / vv).clip(0, 1)
+    s = ((t * uv + along_u) / uu).clip(0, 1)
+    return a + s * u, b + t * v

@@ -1,8 +1,7 @@
 """Where the rows are, what their coordinates mean, and how that maps to the ground."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import geopandas
@@ -10,13 +9,21 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array, arg, chunks, refuse_rows, thin
-from spatialcv.geo.longitudes import cut_at_seam, densify, mend, moved, transformed, wrap
-from spatialcv.geo.metric import Globe, Plane
+from spatialcv._common import Array, arg, refuse_rows
+from spatialcv.geo.crs import (
+    check_degrees,
+    globe_of,
+    metres_per_unit,
+    moved,
+    parse_crs,
+    projection_of,
+)
+from spatialcv.geo.longitudes import join_across_seam, one_spelling, wrap
+from spatialcv.geo.metric import Plane
+from spatialcv.geo.parts import plain_shapes, representative_points
+from spatialcv.geo.reprojection import projected, reprojected
 from spatialcv.geo.space import Space
-from spatialcv.geo.units import METRES_PER, format_length, unit_symbol
-
-MAX_SCALE_ERROR = 0.01
+from spatialcv.geo.units import format_length, unit_symbol
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +51,10 @@ class Locations:
         crs = None if crs is None else parse_crs(crs)
         metres = metres_per_unit(crs, units)
         if crs is not None and crs.is_geographic:
-            _check_degrees(*_to_degrees(crs, x, y))
+            check_degrees(crs, x, y)
             return cls(x, y, shapes, crs, None, True)
-        distorted = crs is not None and crs.is_projected and _is_distorted(crs, x, y)
+        distorted = crs is not None and crs.is_projected
+        distorted = distorted and projection_of(crs).distorts(*_outermost(x, y, shapes))
         return cls(x, y, shapes, crs, metres, distorted)
 
     @classmethod
@@ -60,11 +68,14 @@ class Locations:
             "The geometry is missing or empty",
             "Fill in or drop those rows.",
         )
-        shapes = _plain_shapes(geometry)
+        shapes = plain_shapes(geometry)
         if crs is not None and parse_crs(crs).is_geographic:
-            _check_degrees(*_to_degrees(parse_crs(crs), *shapely.bounds(shapes).T[2:]))
-            shapes = mend(shapes)
-        x, y = _representative_points(shapes).T.copy()
+            west, south, east, north = shapely.bounds(shapes).T
+            # Rounding in other programs leaves vertices a hair beyond the pole.
+            farthest = np.maximum(-west, east), np.maximum(-south, north).round(9)
+            check_degrees(parse_crs(crs), *farthest)
+            shapes = join_across_seam(shapes)
+        x, y = representative_points(shapes).T.copy()
         return cls.from_xy(x, y, crs, units, shapes)
 
     def __len__(self) -> int:
@@ -89,12 +100,9 @@ class Locations:
         if not self.geodesic:
             return self.flat
         assert self.crs is not None
-        lon, lat = _to_degrees(self.crs, self.x, self.y)
-        shapes = self.shapes
-        if shapes is not None and not self.in_degrees:
-            shapes = densify(shapes, 10_000 / (self.metres_per_unit or 1))
-            shapes = mend(_moved(shapes, lambda x, y: _to_degrees(self.crs, x, y)))
-        return Space(wrap(lon), lat, _globe(self.crs), shapes)
+        projection = None if self.in_degrees else projection_of(self.crs)
+        lon, lat = (self.x, self.y) if projection is None else projection.to_degrees(self.x, self.y)
+        return Space(one_spelling(lon, lat), lat, globe_of(self.crs), self.shapes, projection)
 
     def space(self, on_ground: bool) -> Space:
         return self.ground if on_ground else self.flat
@@ -113,21 +121,19 @@ class Locations:
 
     def to_series(self) -> geopandas.GeoSeries:
         """The rows' geometry in their own CRS, with longitudes in range."""
-        return geopandas.GeoSeries(self.space(self.in_degrees).geometry, crs=self.crs)
+        shapes = self.shapes
+        if shapes is None:
+            shapes = shapely.points(wrap(self.x) if self.in_degrees else self.x, self.y)
+        return geopandas.GeoSeries(shapes, crs=self.crs)
 
     def drawn(self, shapes: Array, on_ground: bool) -> geopandas.GeoSeries:
         """Areas drawn in ``space(on_ground)``, moved to the rows' CRS if they fit in it."""
         if not (on_ground and self.geodesic) or self.in_degrees:
             return geopandas.GeoSeries(shapes, crs=self.crs)
         assert self.crs is not None
-        operation = _horizontal(self.crs).coordinate_operation
-        parameters = {p.name: p.value for p in operation.params} if operation else {}
-        west = float(parameters.get("Longitude of natural origin", 0)) - 180
-        fine = shapely.segmentize(cut_at_seam(shapes, west), np.sqrt(shapely.area(shapes)) / 16)
-        back = _transformer(self.crs).transform
-        moved = _moved(fine, lambda lon, lat: back(lon, lat, direction="INVERSE"))
-        if np.isfinite(shapely.bounds(moved)).all() and shapely.is_valid(moved).all():
-            return geopandas.GeoSeries(moved, crs=self.crs)
+        on_map = projected(shapes, projection_of(self.crs))
+        if np.isfinite(shapely.bounds(on_map)).all() and shapely.is_valid(on_map).all():
+            return geopandas.GeoSeries(on_map, crs=self.crs)
         return geopandas.GeoSeries(shapes, crs=self.crs.geodetic_crs)
 
     def adopt(self, other: "Locations") -> "Locations":
@@ -141,129 +147,20 @@ class Locations:
             if other.shapes is None:
                 other = Locations.from_xy(*moved(other.x, other.y, other.crs, self.crs), self.crs)
             else:
-                shapes = other.to_series().to_crs(self.crs).to_numpy()
+                shapes = reprojected(other.shapes, other.crs, self.crs)
                 other = Locations.from_geometry(shapes, self.crs)
         elif other.crs is None and other.shapes is not None:
             other = Locations.from_geometry(other.shapes, self.crs)
         elif self.in_degrees:
-            _check_degrees(other.x, other.y)
+            check_degrees(self.crs, other.x, other.y)
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)
 
 
-def _plain_shapes(geometry: Array) -> Array:
-    """A copy without measures and bare rings, which files lack, or empty parts, which crash."""
-    shapes = geometry.copy()
-    measured = shapely.has_m(shapes)
-    shapes[measured] = shapely.force_2d(shapes[measured])
-    for row in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.LINEARRING):
-        shapes[row] = shapely.LineString(shapes[row])
-    multiple = np.flatnonzero(shapely.get_type_id(shapes) > shapely.GeometryType.POLYGON)
-    parts, owner = shapely.get_parts(shapes[multiple], return_index=True)
-    suspect = shapely.is_empty(parts) | (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON)
-    for row in np.unique(multiple[owner[suspect]]):
-        own = shapely.get_parts(shapes[row])
-        rebuild: Any = type(shapes[row])
-        shapes[row] = rebuild(list(_plain_shapes(own[~shapely.is_empty(own)])))
-    return shapes
-
-
-def _representative_points(shapes: Array) -> Array:
-    def of(part: slice) -> Array:
-        return shapely.get_coordinates(shapely.point_on_surface(shapes[part]))
-
-    # This is most of the cost of splitting shapes, and shapely releases the GIL for it.
-    with ThreadPoolExecutor(4) as threads:
-        return np.concatenate(list(threads.map(of, chunks(len(shapes), 10_000))))
-
-
-def parse_crs(crs: Any) -> pyproj.CRS:
-    try:
-        parsed = pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError:
-        raise ValueError(
-            f"{arg('crs', crs)} is not a known CRS. Use a code like 'EPSG:4326'."
-        ) from None
-    if parsed.is_geocentric:
-        raise ValueError(f"{parsed.name} is Earth-centred. Convert with to_crs('EPSG:4326').")
-    return parsed
-
-
-def metres_per_unit(crs: pyproj.CRS | None, units: Any) -> float | None:
-    if units is not None and str(units).lower() not in METRES_PER:
-        raise ValueError(
-            f"{arg('units', units)} is not known. Use 'm', 'km', 'ft' or 'mi', "
-            f"or {arg('crs', 'EPSG:4326')} for longitude and latitude."
-        )
-    stated = None if units is None else METRES_PER[str(units).lower()]
-    if crs is None or crs.axis_info[0].unit_name.lower() == "unknown":
-        return stated
-    axis = crs.axis_info[0]
-    if stated and (crs.is_geographic or abs(stated / axis.unit_conversion_factor - 1) > 1e-5):
-        raise ValueError(
-            f"{arg('units', units)} contradicts the CRS {crs.name}, whose unit is the "
-            f"{axis.unit_name}. Leave {arg('units')} out."
-        )
-    return axis.unit_conversion_factor
-
-
-def _check_degrees(lon: Array, lat: Array) -> None:
-    if lat.min() < -90 or lat.max() > 90 or lon.min() < -360 or lon.max() > 360:
-        could_swap = np.abs(lon).max() <= 90 and np.abs(lat).max() <= 360
-        refuse_rows(
-            (np.abs(lat) > 90) | (np.abs(lon) > 360),
-            "The latitude is beyond 90 degrees or the longitude beyond 360",
-            "The axes look swapped: give x (longitude) first."
-            if could_swap
-            else "Check for swapped axes (longitude goes first), or give the projected CRS.",
-        )
-
-
-def _horizontal(crs: pyproj.CRS) -> pyproj.CRS:
-    crs = crs.sub_crs_list[0] if crs.is_compound else crs
-    return crs.source_crs if crs.is_bound and crs.source_crs else crs
-
-
-def _globe(crs: pyproj.CRS) -> Globe:
-    geod = crs.get_geod()
-    assert geod is not None
-    return Globe(geod.a, geod.f)
-
-
-@lru_cache(maxsize=16)
-def _transformer(crs: pyproj.CRS) -> pyproj.Transformer:
-    """From ``crs`` to degrees on its own datum, whatever angles its base CRS counts in."""
-    degrees = pyproj.crs.GeographicCRS(datum=_horizontal(crs).datum)
-    return pyproj.Transformer.from_crs(_horizontal(crs), degrees, always_xy=True)
-
-
-def _to_degrees(crs: Any, x: Array, y: Array) -> tuple[Array, Array]:
-    if crs.is_geographic:
-        if abs(crs.axis_info[0].unit_conversion_factor / np.radians(1) - 1) > 1e-9:
-            raise ValueError(f"{crs.name} is not in degrees. Convert with to_crs('EPSG:4326').")
+def _outermost(x: Array, y: Array, shapes: Array | None) -> tuple[Array, Array]:
+    """The points, and the outlines of the shapes that reach farthest each way."""
+    if shapes is None:
         return x, y
-    lon, lat = transformed(_transformer(crs).transform, x, y)
-    if not np.isfinite(lon.sum() + lat.sum()):
-        bad = np.argmin(np.isfinite(lon + lat))
-        raise ValueError(
-            f"The location ({x[bad]:g}, {y[bad]:g}) is nowhere on Earth in {crs.name}. "
-            "Check the CRS, and that x comes before y."
-        )
-    return lon, lat
-
-
-def _moved(shapes: Array, move: Any) -> Array:
-    return shapely.transform(shapes, lambda xy: np.column_stack(move(xy[:, 0], xy[:, 1])))
-
-
-def _is_distorted(crs: pyproj.CRS, x: Array, y: Array) -> bool:
-    """Compare short steps on the map with the ground, at the outermost rows and a sample.
-
-    PROJ's own scale factors will not do. For Web Mercator and its like they are against a sphere,
-    which is out by up to two thirds of the error that is allowed.
-    """
-    probe = np.r_[x.argmin(), x.argmax(), y.argmin(), y.argmax(), thin(len(x), 60)]
-    step = np.array([[0], [1], [0]]) / crs.axis_info[0].unit_conversion_factor  # one metre
-    lon, lat = _to_degrees(crs, (x[probe] + step).ravel(), (y[probe] + np.roll(step, 1)).ravel())
-    start, east, north = _globe(crs).embed(lon, lat).reshape(3, -1, 3)
-    scales = np.linalg.svd(np.stack([east - start, north - start], axis=1), compute_uv=False)
-    return bool(np.abs(scales - 1).max() >= MAX_SCALE_ERROR)
+    bounds = shapely.bounds(shapes)
+    outer = np.unique(np.r_[bounds[:, :2].argmin(axis=0), bounds[:, 2:].argmax(axis=0)])
+    more_x, more_y = shapely.get_coordinates(shapes[outer]).T
+    return np.r_[x, more_x], np.r_[y, more_y]

@@ -1,37 +1,20 @@
 """Keep points and shapes whole across the antimeridian and around the poles."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
-import pyproj
 import shapely
 from shapely.affinity import translate
 
-from spatialcv._common import Array
+from spatialcv._common import Array, Mask
+from spatialcv.geo.parts import collected, paths_of
 
-
-def transformed(
-    move: Callable[..., tuple[Array, Array]], x: Array, y: Array
-) -> tuple[Array, Array]:
-    """Apply one of pyproj's functions, which would take a single point for a scalar."""
-    if len(x) != 1:
-        return move(x, y)
-    x, y = move(x.repeat(2), y.repeat(2))
-    return x[:1], y[:1]
-
-
-def moved(
-    x: Array, y: Array, source: pyproj.CRS | None, target: pyproj.CRS | None
-) -> tuple[Array, Array]:
-    if source is None or target is None or source == target:
-        return x, y
-    return transformed(_transformer(source, target).transform, x, y)
-
-
-@lru_cache(maxsize=16)
-def _transformer(source: pyproj.CRS, target: pyproj.CRS) -> pyproj.Transformer:
-    return pyproj.Transformer.from_crs(source, target, always_xy=True)
+#: An edge whose ends are this many degrees apart across the seam, or fewer, crosses the seam.
+SEAM_REACH = 60
+_FULL_TURN = 359.999
+#: From a path's coordinates to its latitudes, and to longitudes that never jump at the seam.
+Follow: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 
 def wrap(lon: Array, west: float = -180.0) -> Array:
@@ -40,6 +23,19 @@ def wrap(lon: Array, west: float = -180.0) -> Array:
         return lon
     inside = (lon >= west) & (lon <= west + 360)
     return np.where(inside, lon, lon - 360 * np.floor((lon - west) / 360))
+
+
+def one_spelling(lon: Array, lat: Array) -> Array:
+    """Longitudes from -180 to 180, equal wherever the place is the same."""
+    low, high = lon.min(), lon.max()
+    if high > 180 or low < -180:
+        # -0.1 takes on the rounding that 359.9 has.
+        lon = wrap(np.where(lon < 0, lon + 360, lon) if low < 0 else lon)
+    if high >= 180 and (lon == -180).any():
+        lon = np.where(lon == 180, -180, lon)
+    for pole in {lat.min(), lat.max()} & {-90, 90}:
+        lon = np.where(lat == pole, lon[lat == pole].min(), lon)
+    return lon
 
 
 def unwrap(lon: Array) -> Array:
@@ -62,67 +58,73 @@ def cut_at_seam(shapes: Array, west: float = -180.0) -> Array:
         turns = range(first, max(int(np.ceil((high[i] - west) / 360)), first + 1))
         if len(turns) == 1:
             shapes[i] = translate(shapes[i], -360 * first)
-            continue
-        whole, window = shapely.make_valid(shapes[i]), shapely.box(west, -90, west + 360, 90)
-        parts = shapely.get_parts([translate(whole, -360 * turn) & window for turn in turns])
-        shapes[i] = shapely.union_all(
-            parts[shapely.get_dimensions(parts) == shapely.get_dimensions(whole)]
-        )
+        elif isinstance(shapes[i], shapely.GeometryCollection):
+            shapes[i] = collected(cut_at_seam(shapely.get_parts(shapes[i]), west))
+        else:
+            whole, window = shapely.make_valid(shapes[i]), shapely.box(west, -90, west + 360, 90)
+            parts = shapely.get_parts([translate(whole, -360 * turn) & window for turn in turns])
+            same_kind = shapely.get_dimensions(parts) == shapely.get_dimensions(whole)
+            shapes[i] = shapely.union_all(parts[same_kind])
     return shapes
 
 
-def mend(shapes: Array) -> Array:
-    """Put users' shapes in range. An edge from 179 to -179 takes the short way round."""
+def join_across_seam(shapes: Array) -> Array:
+    """Users' shapes from -180 to 180. An edge from 179 to -179 takes the short way round."""
     shapes = shapes.copy()
     low, _, high, _ = shapely.bounds(shapes).T
-    for i in np.flatnonzero(high - low > 180):
-        steps = np.abs(np.concatenate([np.diff(path[:, 0]) for path in _paths(shapes[i])]))
-        if ((steps > 180) & (steps < 359.999)).any():
-            shapes[i] = shapely.transform(
-                shapes[i], lambda xy: np.column_stack([xy[:, 0] % 360, xy[:, 1]])
-            )
+    for i in np.flatnonzero(high - low >= 360 - SEAM_REACH):
+        paths = paths_of(shapes[i : i + 1])[0]
+        if any(_crossings(shapely.get_coordinates(path)[:, 0]).any() for path in paths):
+            shapes[i] = on_globe(shapes[i], _follow_degrees)
     return cut_at_seam(shapes)
 
 
-def _paths(shape: shapely.Geometry) -> list[Array]:
-    return [shapely.get_coordinates(path) for path in outlines(np.array([shape]))[0]]
+def _crossings(lon: Array) -> Mask:
+    step = np.abs(np.diff(lon))
+    # From 180 to -180 is the side of a band round the globe, unless the path is passing through.
+    sideways = np.pad((step > 0) & (step <= SEAM_REACH), 1)
+    passing = sideways[:-2] & sideways[2:]
+    return (step >= 360 - SEAM_REACH) & ((step < _FULL_TURN) | passing)
 
 
-def densify(shapes: Array, longest: float) -> Array:
-    """``shapely.segmentize``, which fails on lines of no length."""
-    shapes, has_length = shapes.copy(), shapely.length(shapes) > 0
-    shapes[has_length] = shapely.segmentize(shapes[has_length], longest)
-    return shapes
+def _follow_degrees(xy: Array) -> tuple[Array, Array]:
+    lon, lat = xy.T
+    turns = np.cumsum(np.sign(np.diff(lon)) * _crossings(lon))
+    return lon - 360 * np.r_[0, turns], lat
 
 
-def outlines(shapes: Array) -> tuple[Array, Array]:
-    """The rings, lines and points that make up the shapes, and the shape each came from."""
-    parts, owner = shapely.get_parts(shapes, return_index=True)
-    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
-        parts, parent = shapely.get_parts(parts, return_index=True)
-        owner = owner[parent]
-    is_area = shapely.get_type_id(parts) == shapely.GeometryType.POLYGON
-    rings, parent = shapely.get_rings(parts[is_area], return_index=True)
-    return np.r_[parts[~is_area], rings], np.r_[owner[~is_area], owner[is_area][parent]]
+def on_globe(shape: shapely.Geometry, follow: Follow, flat: bool = False) -> shapely.Geometry:
+    """A shape from -180 to 180, given how to follow its paths in degrees.
+
+    A ring on the globe has two sides. The inside is the smaller one, or, for a shape on a ``flat``
+    map, the one that is inside on that map.
+    """
+    if shapely.get_type_id(shape) > shapely.GeometryType.POLYGON:
+        return collected([on_globe(part, follow, flat) for part in shapely.get_parts(shape)])
+    if shapely.area(shape) == 0 and (flat or not isinstance(shape, shapely.Polygon)):
+        if shape.is_empty:
+            return shape
+        lonlat = np.column_stack(follow(shapely.get_coordinates(shape)))
+        path = shapely.LineString(lonlat) if np.ptp(lonlat, 0).any() else shapely.Point(lonlat[0])
+        return cut_at_seam(np.array([path]))[0]
+    shell, *holes = (_inside(ring, follow, flat) for ring in shapely.get_rings(shape))
+    return shell - shapely.union_all(holes) if holes else shell
 
 
-def area_on_globe(
-    area: shapely.Geometry, unproject: Callable[[shapely.LinearRing], tuple[Array, Array]]
-) -> shapely.Geometry:
-    """An area of some flat map, given how to find the longitudes and latitudes of a ring."""
-    parts = []
-    for part in shapely.get_parts(area):
-        if part.area > 0:
-            shell, *holes = (_inside(*unproject(ring)) for ring in shapely.get_rings(part))
-            parts.append(shell - shapely.union_all(holes) if holes else shell)
-    return shapely.union_all(parts) if parts else shapely.Polygon()
-
-
-def _inside(lon: Array, lat: Array) -> shapely.Geometry:
-    """The area inside a finely drawn closed ring, which may circle a pole."""
-    lon = np.unwrap(lon, period=360)
-    if abs(lon[-1] - lon[0]) > 180:
-        pole = np.copysign(90, np.trapezoid(lat, lon) / (lon[-1] - lon[0]))
-        lon, lat = np.r_[lon, lon[-1], lon[0]], np.r_[lat, pole, pole]
+def _inside(ring: shapely.LinearRing, follow: Follow, flat: bool) -> shapely.Geometry:
+    lon, lat = follow(shapely.get_coordinates(ring))
+    if turn := 360 * round((lon[-1] - lon[0]) / 360):
+        pole = np.copysign(90, np.trapezoid(lat, lon) / turn)
+        # From the vertex nearest the pole, the way there crosses nothing.
+        start = np.argmax(lat * pole)
+        lon = np.r_[lon[start:-1], lon[: start + 1] + turn, lon[start] + turn, lon[start]]
+        lat = np.r_[lat[start:-1], lat[: start + 1], pole, pole]
     area = shapely.Polygon(np.column_stack([lon, lat]))
-    return cut_at_seam(np.array([area if area.is_valid else area.buffer(0)]))[0]
+    if not area.is_valid:
+        area = shapely.make_valid(area, method="structure", keep_collapsed=False)
+    area = cut_at_seam(np.array([area]))[0]
+    if flat and np.ptp(lon) > 180:
+        lon, lat = follow(shapely.get_coordinates(shapely.Polygon(ring).point_on_surface()))
+        if area.distance(shapely.Point(wrap(lon)[0], lat[0])) > 0.1:
+            return shapely.box(-180, -90, 180, 90) - area
+    return area

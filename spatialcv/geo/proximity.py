@@ -1,32 +1,31 @@
 """Exact distances from rows to their nearest targets, for points and shapes."""
 
 import numpy as np
-import shapely
 from scipy.spatial.distance import cdist
 
 from spatialcv._common import Array, Mask
-from spatialcv.geo.edges import nearest_edge
-from spatialcv.geo.metric import Globe, Plane
-from spatialcv.geo.pairs import pairs_within
+from spatialcv.geo.edges import Search, search_outlines
+from spatialcv.geo.links import candidates, close_pairs, distances, search_pairs, threshold
+from spatialcv.geo.metric import Globe
+from spatialcv.geo.outlines import Outlines
 from spatialcv.geo.space import Space
 
-# Under this many metres, the shortest chord is the shortest geodesic to 1 part in 10^6.
-_CHORDS_AGREE = 200_000
+_RIVALS = 6  # nearest chords that are measured on the ellipsoid before a full search
 
 
 def nearest(rows: Space, targets: Space) -> Array:
     """The distance from each row to the nearest target."""
     (rows, site), targets = rows.collapsed, targets.collapsed[0]
     if rows.shapes is not None or targets.shapes is not None:
-        if isinstance(rows.metric, Globe):
-            return nearest_edge(rows, targets, np.inf)[site]
-        tree = targets.shape_tree
-        return tree.query_nearest(rows.geometry, return_distance=True, all_matches=False)[1][site]
+        search = Search(rows.metric, np.full(len(rows), np.inf))
+        search.offer(rows.discs.row, nearest(rows.discs.centres, targets.discs.centres))
+        return _searched(rows, targets, search)[site]
     distance, closest = targets.tree.query(rows.embedded)
     if isinstance(rows.metric, Globe):
         distance = rows.metric.between(rows.x, rows.y, targets.x[closest], targets.y[closest])
-        far = np.flatnonzero(distance > _CHORDS_AGREE)
-        distance[far] = _settle(rows.take(far), targets, distance[far])
+        far = np.flatnonzero(distance > rows.metric.CHORDS_AGREE)
+        if len(far):
+            distance[far] = _on_ellipsoid(rows.take(far), targets)
     return distance[site]
 
 
@@ -39,55 +38,68 @@ def within(rows: Space, targets: Space, radius: float) -> Mask:
     near = chord <= surely
     close_calls = np.flatnonzero(np.isfinite(chord) & ~near)
     if len(close_calls):
-        near[close_calls] = _settle(rows.take(close_calls), targets, radius) <= radius
+        near[close_calls] = _on_ellipsoid(rows.take(close_calls), targets) <= radius
     return near
 
 
 def around(space: Space, row: int, radius: float) -> Array:
     """The rows no farther than ``radius`` from one row, itself included."""
-    reach = space.metric.chord_range(radius + 2 * space.overhang)[1]
-    found = np.array(space.tree.query_ball_point(space.embedded[row], reach), dtype=np.intp)
     if space.shapes is not None:
-        return found[within(space.take(found), space.take(np.array([row])), radius)]
+        return close_pairs(space.take(np.array([row])), space, radius)[1]
+    reach = space.metric.chord_range(radius)[1]
+    found = np.array(space.tree.query_ball_point(space.embedded[row], reach), dtype=np.intp)
     distance = space.metric.between(space.x[found], space.y[found], space.x[row], space.y[row])
     return found[distance <= radius]
 
 
-def separations(space: Space, row: int) -> Array:
-    """From one row to every row, in a measure that is quick and grows with distance.
+def separations(space: Space, rows: Array, limit: float = np.inf) -> Array:
+    """From some rows to every row, in a measure that is quick and grows with distance.
 
-    For points on the globe that is the chord; otherwise it is the distance itself.
+    For points on the globe that is the chord; otherwise it is the distance itself. Shapes that
+    are beyond ``limit`` are infinitely far.
     """
     if space.shapes is None:
-        return cdist(space.embedded[row : row + 1], space.embedded)[0]
-    if isinstance(space.metric, Plane):
-        return shapely.distance(space.shapes[row], space.shapes)
-    return nearest(space, space.take(np.array([row])))
+        return cdist(space.embedded[rows], space.embedded)
+    row, other = rows.repeat(len(space)), np.tile(np.arange(len(space)), len(rows))
+    # In one order, so that a pair's distance is the same to the last bit from either end.
+    found = distances(space, space, np.minimum(row, other), np.maximum(row, other), limit)
+    return found.reshape(len(rows), -1)
 
 
-def _settle(rows: Space, targets: Space, radius: Array | float) -> Array:
-    """The exact nearest distance among the targets that may lie within ``radius``."""
-    row, target = pairs_within(targets.tree, rows.embedded, rows.metric.chord_range(radius)[1])
-    exact = rows.metric.between(rows.x[row], rows.y[row], targets.x[target], targets.y[target])
-    distance = np.full(len(rows), np.inf)
-    np.minimum.at(distance, row, exact)
-    return distance
+def _on_ellipsoid(rows: Space, targets: Space) -> Array:
+    """From each point to the nearest target, where that need not be the nearest by chord."""
+    metric = rows.metric
+    ranks = list(range(1, min(_RIVALS, len(targets)) + 1))
+    chord, rival = targets.tree.query(rows.embedded, ranks)
+    distance = metric.between(rows.x, rows.y, targets.x[rival[:, 0]], targets.y[rival[:, 0]])
+    row, rank = np.nonzero(chord[:, 1:] <= metric.chord_range(distance)[1][:, None])
+    target, search = rival[row, rank + 1], Search(metric, distance)
+    search.offer(
+        row, metric.between(rows.x[row], rows.y[row], targets.x[target], targets.y[target])
+    )
+    crowded = row[rank == _RIVALS - 2]
+    if len(crowded) and isinstance(metric, Globe):
+        ours = Outlines.of_points(rows.take(crowded), together=False)
+        theirs, each = Outlines.of_points(targets, together=True), np.arange(len(crowded))
+        search_outlines(ours, theirs, each, np.zeros_like(each), crowded, search)
+    return search.best
+
+
+def _searched(rows: Space, targets: Space, search: Search) -> Array:
+    for row, target in candidates(rows, targets, search.best.copy()):
+        search_pairs(rows, targets, row, target, row, search)
+    return search.best
 
 
 def _shapes_within(rows: Space, targets: Space, radius: float) -> Mask:
-    if isinstance(rows.metric, Globe):
-        near = within(rows.points, targets.points, radius)
-        rest = np.flatnonzero(~near)
-        if len(rest):
-            near[rest] = nearest_edge(rows.take(rest), targets, radius) <= radius
-        return near
-    # One hit is enough, and the target with the nearest point is the likeliest to be one.
-    between_points, likeliest = targets.tree.query(rows.embedded)
-    near = between_points < radius
-    rest = np.flatnonzero(~near & (between_points <= radius + rows.overhang + targets.overhang))
-    hit = shapely.distance(rows.geometry[rest], targets.geometry[likeliest[rest]]) <= radius
-    near[rest[hit]] = True
-    rest = rest[~hit]
-    found = targets.shape_tree.query(rows.geometry[rest], predicate="dwithin", distance=radius)
-    near[rest[found[0]]] = True
+    ours, theirs = rows.discs, targets.discs
+    surely, possibly = rows.metric.chord_range(radius)
+    possibly += ours.reach + theirs.reach.max()
+    chord = theirs.centres.tree.query(ours.centres.embedded, distance_upper_bound=possibly.max())[0]
+    near, doubtful = np.zeros((2, len(rows)), dtype=bool)
+    near[ours.row[chord <= surely]] = doubtful[ours.row[chord <= possibly]] = True
+    if len(rest := np.flatnonzero(doubtful & ~near)):
+        near[rest] = (
+            _searched(rows.take(rest), targets, threshold(rows, len(rest), radius)) <= radius
+        )
     return near

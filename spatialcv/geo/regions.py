@@ -22,7 +22,7 @@ class Polygons(Tiling):
 
     def keys(self, space: Space) -> Array:
         sites, site = space.points.collapsed
-        polygon, point = sites.shape_tree.query(self.shapes, predicate="intersects")
+        polygon, point = shapely.STRtree(sites.geometry).query(self.shapes, predicate="intersects")
         keys = np.full(len(sites), -1)
         keys[point[::-1]] = polygon[::-1]
         return keys[site]

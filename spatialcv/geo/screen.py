@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spatialcv._common import Array, chunks
-from spatialcv.geo.metric import Bounds, Globe, Metric
+from spatialcv.geo.metric import TOUCHING_METRES, Bounds, Globe, Metric
 from spatialcv.geo.space import Space
 
 # Finer cells narrow the band, but growing costs the cells times the radius in cells.
@@ -31,7 +31,24 @@ class Screened:
 
 
 def screen(space: Space, bits: Array, radius: float) -> Screened:
-    outer = radius + 2 * space.overhang
+    if space.shapes is None:
+        return _screen_points(space, bits, radius, radius)
+    discs = space.discs
+    found = _screen_points(discs.centres, bits[discs.row], radius, radius + 2 * discs.reach.max())
+    if discs.centres is space.points:
+        return found
+    sure, doubtful, deciding = np.zeros((3, len(space)), dtype=np.uint8)
+    merge_bits(sure, discs.row, found.sure)
+    merge_bits(doubtful, discs.row[found.doubtful_rows], found.doubtful_bits)
+    merge_bits(deciding, discs.row[found.deciding_rows], found.deciding_bits)
+    asking, answering = np.flatnonzero(doubtful & ~sure), np.flatnonzero(deciding)
+    return Screened(sure, asking, (doubtful & ~sure)[asking], answering, deciding[answering])
+
+
+def _screen_points(space: Space, bits: Array, radius: float, outer: float) -> Screened:
+    """Rows within ``radius`` are near, and those beyond ``outer`` are not."""
+    if isinstance(space.metric, Globe):
+        outer += TOUCHING_METRES
     raster = Raster.over(space.bounds, space.metric, outer, len(space))
     cell = raster.cells(space)
     present = np.zeros(raster.n_rows * raster.n_columns, dtype=np.uint8)

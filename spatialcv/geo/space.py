@@ -1,6 +1,6 @@
 """Rows laid out under one metric, ready to be measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,34 +8,65 @@ import shapely
 from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv.geo.crs import Projection
+from spatialcv.geo.extents import Discs, Extents
 from spatialcv.geo.longitudes import unwrap
 from spatialcv.geo.metric import Bounds, Globe, Metric
+from spatialcv.geo.reprojection import METRES_PER_DEGREE, in_degrees
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """One point per row and, if the rows are lines or polygons, their shapes."""
+    """One point per row and, if the rows are lines or polygons, their shapes.
+
+    Shapes stay in their own coordinates, where their edges are straight and their inside is plain.
+    """
 
     x: Array
     y: Array
     metric: Metric
     shapes: Array | None = None
+    #: What those coordinates are, if x and y are the degrees that they were turned into.
+    projection: Projection | None = None
 
     def __len__(self) -> int:
         return len(self.x)
 
     def take(self, rows: Array | slice) -> "Space":
         shapes = None if self.shapes is None else self.shapes[rows]
-        return Space(self.x[rows], self.y[rows], self.metric, shapes)
+        return Space(self.x[rows], self.y[rows], self.metric, shapes, self.projection)
 
     @cached_property
     def points(self) -> "Space":
         """The same rows, reduced to their representative points."""
-        return self if self.shapes is None else Space(self.x, self.y, self.metric)
+        return self if self.shapes is None else replace(self, shapes=None)
 
     @cached_property
     def geometry(self) -> Array:
-        return shapely.points(self.x, self.y) if self.shapes is None else self.shapes
+        """The rows as shapes in x and y, to draw or to fill."""
+        if self.shapes is None:
+            return shapely.points(self.x, self.y)
+        return self.shapes if self.projection is None else in_degrees(self.shapes, self.projection)
+
+    @cached_property
+    def own_geometry(self) -> Array:
+        if self.shapes is None and self.projection is not None:
+            return shapely.points(*self.projection.from_degrees(self.x, self.y))
+        return self.geometry if self.shapes is None else self.shapes
+
+    @property
+    def metres_per_own_unit(self) -> float:
+        """Roughly, on the globe. On a plane, lengths stay in their own unit."""
+        if self.projection is not None:
+            return self.projection.metres_per_unit
+        return METRES_PER_DEGREE if isinstance(self.metric, Globe) else 1.0
+
+    def own_to_xy(self, x: Array, y: Array) -> tuple[Array, Array]:
+        return (x, y) if self.projection is None else self.projection.to_degrees(x, y)
+
+    def lift(self, own: Array) -> Array:
+        """Embed points that are in the shapes' coordinates. Both have the axes first."""
+        return self.metric.embed(*self.own_to_xy(*own)).T
 
     @cached_property
     def seamless_x(self) -> Array:
@@ -52,17 +83,12 @@ class Space:
         return self.metric.sides(self.bounds)
 
     @cached_property
-    def overhang(self) -> float:
-        """An upper bound on how far any shape reaches from its representative point."""
-        if self.shapes is None:
-            return 0.0
-        west, south, east, north = shapely.bounds(self.shapes).T
-        dx = np.maximum(east - self.x, self.x - west)
-        dy = np.maximum(north - self.y, self.y - south)
-        if isinstance(self.metric, Globe):
-            widest = np.cos(np.radians(np.clip(0, south, north)))
-            return float(np.radians(np.hypot(dx * widest, dy).max()) * self.metric.radii[1])
-        return float(np.hypot(dx, dy).max())
+    def extents(self) -> Extents:
+        return Extents.of(self)
+
+    @cached_property
+    def discs(self) -> Discs:
+        return Discs.of(self)
 
     @cached_property
     def embedded(self) -> Array:
@@ -72,10 +98,6 @@ class Space:
     def tree(self) -> cKDTree:
         # Compact nodes make queries from beyond the points, as from a test block, far slower.
         return cKDTree(self.embedded, balanced_tree=False, compact_nodes=False)
-
-    @cached_property
-    def shape_tree(self) -> shapely.STRtree:
-        return shapely.STRtree(self.geometry)
 
     @cached_property
     def sites(self) -> tuple["Space", Array]:

@@ -8,8 +8,10 @@ import shapely
 
 from spatialcv._common import Array
 from spatialcv.geo.chart import Chart
-from spatialcv.geo.longitudes import area_on_globe, cut_at_seam
+from spatialcv.geo.longitudes import cut_at_seam
 from spatialcv.geo.metric import Globe
+from spatialcv.geo.parts import densify
+from spatialcv.geo.reprojection import area_in_degrees
 from spatialcv.geo.screen import Raster
 from spatialcv.geo.space import Space
 
@@ -24,12 +26,13 @@ def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry
     sites = space.collapsed[0]
     if len(sites) <= most_sites:
         return shapely.union_all(surroundings(sites, radius)), 0.002 * radius
+    sites, overhang = sites.discs.centres, float(sites.discs.reach.max())
     west, south, east, north = sites.bounds
     if isinstance(sites.metric, Globe) and max(south, -north) > _POLAR_LATITUDE:
         chart = Chart.around(sites)
-        area, tolerance = zone(chart.flatten(sites), radius + sites.overhang, most_sites)
-        return chart.restore(np.array([area]))[0], tolerance + sites.overhang + 0.02 * radius
-    pad_x = pad_y = reach = radius + sites.overhang
+        area, tolerance = zone(chart.flatten(sites), radius + overhang, most_sites)
+        return chart.restore(np.array([area]))[0], tolerance + overhang + 0.02 * radius
+    pad_x = pad_y = reach = radius + overhang
     if isinstance(sites.metric, Globe):
         pad_y = np.degrees(reach / sites.metric.radii[0])
         pad_x = pad_y / np.cos(np.radians(min(max(-south, north) + pad_y, 89)))
@@ -41,7 +44,7 @@ def zone(space: Space, radius: float, most_sites: int) -> tuple[shapely.Geometry
     present[raster.cells(sites)] = 1
     covered = raster.grow(present, reach, surely=False).reshape(raster.n_rows, -1)
     cell = sites.metric.sides(frame)[1] / raster.n_rows
-    return _trace(raster, covered), sites.overhang + 3 * cell
+    return _trace(raster, covered), overhang + 3 * cell
 
 
 def _trace(raster: Raster, covered: Array) -> shapely.Geometry:
@@ -80,10 +83,11 @@ def _on_globe(
         azimuth, _, distance = globe.geod.inv([lon] * len(x), [lat] * len(x), x, y)
         return (np.array([np.sin(np.radians(azimuth)), np.cos(np.radians(azimuth))]) * distance).T
 
-    def unproject(ring: shapely.LinearRing) -> tuple[Array, Array]:
-        x, y = shapely.get_coordinates(ring.segmentize(ring.length / 60)).T
-        centre = np.full_like(x, lon), np.full_like(x, lat)
-        return globe.geod.fwd(*centre, np.degrees(np.arctan2(x, y)), np.hypot(x, y))[:2]
+    def unproject(x: Array, y: Array) -> tuple[Array, Array]:
+        n, azimuth = len(x), np.degrees(np.arctan2(x, y))
+        ends = globe.geod.fwd([lon] * n, [lat] * n, azimuth.tolist(), np.hypot(x, y).tolist())
+        return np.array(ends[0]), np.array(ends[1])
 
-    flat = shapely.transform(shape.segmentize(0.1), project)
-    return area_on_globe(flat.buffer(radius, quad_segs=16), unproject)
+    flat = shapely.transform(densify(np.array([shape]), 0.1)[0], project)
+    area = flat.buffer(radius, quad_segs=16)
+    return area_in_degrees(area, unproject, area.length / 60)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from spatialcv._common import Mask
 from spatialcv.evaluation.task import Task, is_pairwise
+from spatialcv.geo.crs import moved
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import moved
 from spatialcv.rows.features import as_table
 from spatialcv.rows.frames import as_pandas, column_names, in_kind_of
 from spatialcv.sources.bandfeatures import (

@@ -12,7 +12,8 @@ from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from spatialcv._common import Array, arg, joint_codes
-from spatialcv.geo.locations import Locations, parse_crs
+from spatialcv.geo.crs import parse_crs
+from spatialcv.geo.locations import Locations
 from spatialcv.rows.columns import equal_columns, named_columns, select, source_columns
 from spatialcv.rows.frames import as_pandas, is_pandas
 from spatialcv.rows.labels import group_codes, label_codes, renumbered

@@ -12,7 +12,7 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import mend
+from spatialcv.geo.longitudes import join_across_seam
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.layers import Stored
 from spatialcv.saving.record import RECORD_NAME
@@ -57,7 +57,7 @@ def _in_degrees(name: str, table: pd.DataFrame) -> geopandas.GeoDataFrame:
     nullable = {"i": "Int64", "b": "boolean"}
     kinds = {c: nullable[t.kind] for c, t in table.dtypes.items() if t.kind in nullable}
     table = table.astype(kinds).assign(layer=name)
-    return table.set_geometry(geopandas.GeoSeries(mend(moved), table.index, crs=4326))
+    return table.set_geometry(geopandas.GeoSeries(join_across_seam(moved), table.index, crs=4326))
 
 
 def _is_lost(shapes: Array) -> Array:

@@ -11,8 +11,8 @@ import shapely
 from scipy.stats import qmc
 
 from spatialcv._common import Array, arg, thin
+from spatialcv.geo.crs import moved
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import moved
 from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.sources.cells import by_weight, sample_cells

@@ -14,7 +14,8 @@ import shapely
 from spatialcv._common import Array, counted, listing
 from spatialcv._progress import shows_progress
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import cut_at_seam, densify, mend, moved
+from spatialcv.geo.longitudes import cut_at_seam
+from spatialcv.geo.reprojection import reprojected
 from spatialcv.rows.samples import geometry_of, read_locations
 from spatialcv.sources.grid import Grid, Window
 from spatialcv.sources.rasters import Rasters, Reader, Stack
@@ -111,15 +112,10 @@ def _in_cells(locations: Locations, grid: Grid) -> Array:
     if (shapes := locations.shapes) is None:
         return np.empty(0, dtype=object)
     if None not in (locations.crs, grid.crs) and locations.crs != grid.crs:
-        shapes = densify(
-            shapes, max(np.ptp(shapely.total_bounds(shapes).reshape(2, 2), axis=0)) / 200
-        )
-        shapes = shapely.transform(
-            shapes, lambda x, y: moved(x, y, locations.crs, grid.crs), interleaved=False
-        )
+        shapes = reprojected(shapes, locations.crs, grid.crs)
         shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = shapely.Polygon()
     if grid.crs is not None and grid.crs.is_geographic:
-        shapes = cut_at_seam(mend(shapes), grid.bounds[0])
+        shapes = cut_at_seam(shapes, grid.bounds[0])
     return shapely.transform(shapes, grid.position, interleaved=False)
 
 

@@ -9,8 +9,9 @@ import numpy as np
 import pyproj
 
 from spatialcv._common import Array
+from spatialcv.geo.crs import moved, transformed
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import moved, transformed, wrap
+from spatialcv.geo.longitudes import wrap
 
 TILE = 256
 _TILES_ACROSS = 8  # in a window

@@ -16,7 +16,7 @@ import shapely
 
 from spatialcv._common import arg, import_extra, listing
 from spatialcv._progress import shows_progress
-from spatialcv.geo.locations import metres_per_unit, parse_crs
+from spatialcv.geo.crs import metres_per_unit, parse_crs
 from spatialcv.rows.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
 from spatialcv.sources.numbers import looks_numeric
 from spatialcv.sources.paths import gdal_path

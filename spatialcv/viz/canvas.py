@@ -14,8 +14,8 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.longitudes import outlines
 from spatialcv.geo.metric import Bounds
+from spatialcv.geo.parts import paths_of
 from spatialcv.viz.style import INK
 from spatialcv.viz.view import View
 
@@ -75,7 +75,7 @@ def draw_shapes(axes: Axes, shapes: Array, **style: Any) -> None:
     """Polygons with their holes, or lines, with one colour or one each."""
     if not len(shapes):
         return
-    rings, owner = outlines(shapely.orient_polygons(shapes))
+    rings, owner = paths_of(shapely.orient_polygons(shapes))
     pieces: list[list[Path]] = [[] for _ in shapes]
     for ring, shape in zip(rings, owner, strict=True):
         pieces[shape].append(Path(shapely.get_coordinates(ring)))

@@ -8,7 +8,7 @@ from bokeh.models import BoxAnnotation, ColumnDataSource, Div
 from bokeh.plotting import figure
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import outlines
+from spatialcv.geo.parts import paths_of
 from spatialcv.viz.diagram import Diagram
 from spatialcv.viz.style import INK, ROLE_COLOURS
 
@@ -28,7 +28,7 @@ def area_source(shapes: Array, **columns: Any) -> ColumnDataSource:
 
 
 def line_source(shapes: Array, **columns: Array) -> ColumnDataSource:
-    paths, owner = outlines(_rounded(shapes))
+    paths, owner = paths_of(_rounded(shapes))
     xy = [shapely.get_coordinates(path) for path in paths]
     lines = {"xs": [p[:, 0].tolist() for p in xy], "ys": [p[:, 1].tolist() for p in xy]}
     return ColumnDataSource(lines | {name: values[owner] for name, values in columns.items()})
