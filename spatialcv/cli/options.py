@@ -61,7 +61,9 @@ class Design:
     ] = None
     n_splits: Annotated[int | None, _option("The number of folds; 5 by default.")] = None
     block_size: Annotated[str | None, _option("Such as '20 km', '10%' or 'auto'.")] = None
-    buffer_size: Annotated[str | None, _option("Such as '5 km', '10%' or 'auto'.")] = None
+    buffer_size: Annotated[
+        str | None, _option("Such as '5 km', '10%', '2 neighbours' or 'auto'.")
+    ] = None
     block_shape: Annotated[str | None, _option("grid, hexagon or kmeans.")] = None
     blocks: Annotated[Path | None, _option("A file of polygons to use as blocks.")] = None
     assignment: Annotated[str | None, _option("balanced, random, systematic or checkerboard.")] = (

@@ -99,7 +99,7 @@ class Advisor:
 
     def _matching(self, k: int) -> Iterator[Option]:
         why = (
-            "The prediction area is known, so the folds put test rows about as far from training "
+            "The prediction area is known, so the folds aim to put test rows as far from training "
             f"as that area is from the samples.{self._about_groups}"
         )
         repeats = _MATCHING_REPEATS if self.samples.timestamps is None else 1

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import arg, check_count
+from spatialcv._common import arg, check_count, thin
 from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
 from spatialcv.diagnostics.targets import class_balance
 from spatialcv.evaluation.advisor import Advisor
 from spatialcv.folds.result import Folds
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.proximity import nearest
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import read_for
@@ -92,6 +94,7 @@ def recommend_cv(
                 notes += option.warnings + _class_warnings(folds, samples)
                 splitter = _holding(option.splitter, given)
                 code = _code(splitter, y)
+                notes += _distance_warnings(folds, prediction_area)
                 return Recommendation(option.method, splitter, option.rationale, notes, code)
     raise ValueError(f"No design keeps all of these rows' dependences apart. {failure}")
 
@@ -118,6 +121,20 @@ def _training_share(folds: Folds) -> float:
 def _class_warnings(folds: Folds, samples: Samples) -> list[str]:
     check = class_balance(Evidence(folds, samples))
     return [check.message] if check.status == NEEDS_REVIEW else []
+
+
+def _distance_warnings(folds: Folds, area: Locations | None) -> list[str]:
+    """An area can lie farther from the samples than any of them do from each other."""
+    if area is None or (locations := folds.samples.coordinates) is None:
+        return []
+    space = locations.ground.points
+    wanted = nearest(area.ground, space.take(thin(len(space), 20_000))).mean()
+    if wanted <= np.hypot(*space.sides):
+        return []
+    return [
+        f"Prediction points are {locations.describe(wanted)} from a sample on average. No folds "
+        "can put test rows that far from training, so the score will flatter the map."
+    ]
 
 
 def _holding(splitter: Splitter, given: dict[str, Any]) -> Splitter:

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from spatialcv._common import Array, Mask, arg
 from spatialcv.folds.plan import Exclusion, TestSets
-from spatialcv.folds.runs import rows_by_fold
+from spatialcv.folds.runs import check_run_count, rows_by_fold
 from spatialcv.folds.testsets import Spans
 from spatialcv.geo.buffers import all_around, count_around, next_beyond, spread
 from spatialcv.geo.lengths import Length
@@ -19,7 +19,10 @@ from spatialcv.rows.samples import Samples
 
 @dataclass(frozen=True, eq=False)
 class Buffer(Exclusion):
-    """Training rows are strictly farther than ``size`` from every test row."""
+    """Training rows are strictly farther than ``size`` from every test row.
+
+    If the size is an order of neighbours, they are more steps than that from every test row.
+    """
 
     size: Length
     #: What it was last asked about, and the answer: one bit for each row and fold, by eights.
@@ -47,7 +50,9 @@ class Buffer(Exclusion):
             bits = np.zeros(samples.n, dtype=np.uint8)
             for other in range(8 * batch, min(8 * batch + 8, len(tests))):
                 bits |= tests.mask(samples, other).view(np.uint8) * np.uint8(1 << other % 8)
-            near[batch] = spread(self.space(samples), bits, self.size.value)
+            for _ in range(self.size.order or 1):
+                bits = spread(self.space(samples), bits, self.size.value)
+            near[batch] = bits
         return (near[batch] & (1 << bit)) != 0
 
 
@@ -61,14 +66,32 @@ class RowBuffer(Buffer):
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         near = np.zeros(samples.n, dtype=bool)
-        near[around(self.space(samples), fold, self.size.value)] = True
+        if self.size.order:
+            near[self._neighbours(samples)[[fold]].indices] = True
+        else:
+            near[around(self.space(samples), fold, self.size.value)] = True
         return near
 
     def counts(self, samples: Samples) -> Array:
+        if self.size.order:
+            return np.diff(self._neighbours(samples).indptr)
         return count_around(self.space(samples), self.size.value)
 
     def matrix(self, samples: Samples, tested: sparse.csr_array) -> sparse.csr_array:
+        if self.size.order:
+            return self._neighbours(samples)
         return rows_by_fold(all_around(self.space(samples), self.size.value), samples.n)
+
+    def _neighbours(self, samples: Samples) -> sparse.csr_array:
+        """Each row's neighbours up to the order of ``size``, itself included."""
+        asked, near = self._found
+        if asked[0] is not samples.coordinates:
+            near = touching = rows_by_fold(all_around(self.space(samples), 0), samples.n)
+            for _ in range(self.size.order - 1):
+                near = near @ touching
+                check_run_count(near.nnz)
+            self._found[:] = (samples.coordinates,), near
+        return near
 
     def nearest_kept(self, samples: Samples, space: Space) -> Array | None:
         return next_beyond(space, self.counts(samples)) if self.space(samples) is space else None

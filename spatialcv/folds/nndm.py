@@ -5,88 +5,97 @@ that neighbour from its training set, or settles for good. Rows settle only when
 distances call for it or a training set reaches its minimum, so the walk can leap between those.
 """
 
+import math
+from bisect import bisect_left, bisect_right
+
 import numpy as np
 
 from spatialcv._common import Array
-from spatialcv.geo.proximity import separations
+from spatialcv.folds.rungs import Ladder, Rungs
 from spatialcv.geo.space import Space
+
+_FIRST_MARGIN = 8  # times the distances that the walk is expected to need after each leap
 
 
 def matching_radii(
     space: Space, predicted: Array, phi: float, min_train: float, groups: Array | None
 ) -> Array:
     """Each row's distance to its nearest training row. Distances are ``separations``."""
-    n, predicted = len(space), np.sort(predicted)
-    shares = np.arange(len(predicted) + 1) / len(predicted)
-    past_phi = np.nextafter(phi, np.inf)
-    ladder, start, limit = _ladders(space, min(predicted[-1], past_phi), min_train, groups)
+    predicted = np.sort(predicted)
+    # Beyond the farthest prediction no row drops a neighbour.
+    ladder = Ladder(space, groups, top=min(predicted[-1], np.nextafter(phi, np.inf)))
+    walk, margin = _Walk(predicted, ladder.limits(min_train), ladder.top), _FIRST_MARGIN
+    while (start := walk.leap()) < walk.top:
+        rungs = ladder.around(walk.active, start, predicted, walk.limit, margin)
+        walk.follow(rungs)
+        if walk.leap() < rungs.last:  # it ran out of distances before the memory did
+            margin *= 4
+    rest = np.flatnonzero(walk.active)
+    walk.radius[rest] = ladder.next_from(rest, walk.floor)
+    return walk.radius
 
-    # For the rows not yet settled: their place on their ladder, and the distance there.
-    active, at, top = np.arange(n), start[:-1].copy(), start[1:] - 1
-    radius, current = np.empty(n), ladder[at]
-    while len(active):
-        settled = n - len(active)
-        called_for = predicted[shares.searchsorted(settled / n, "right") - 1]
-        _climb(ladder, at, top, current, min(called_for, limit.min(), past_phi))
-        r = current.min()
-        if r > phi or np.isinf(r):
-            break
-        tied = np.flatnonzero(current == r)
-        at_or_below = settled + len(tied) - np.arange(len(tied))
-        drops = ((at_or_below - 1) / n >= shares[predicted.searchsorted(r, "right")]) & (
-            limit[tied] > r
+
+class _Walk:
+    """Which rows have settled, and how far the others have come."""
+
+    def __init__(self, predicted: Array, limit: Array, top: float) -> None:
+        n = len(limit)
+        self.limit, self.top, self.predicted = limit, top, predicted.tolist()
+        self.radius, self.active = np.empty(n), np.ones(n, dtype=bool)
+        self.settled, self.floor = 0, 0.0
+        self._by_limit = np.argsort(-limit, kind="stable").tolist()
+        shares, settled_shares = (
+            np.arange(len(predicted) + 1) / len(predicted),
+            np.arange(n + 1) / n,
         )
-        n_dropping = len(tied) if drops.all() else int(drops.argmin())
-        moving, settling = tied[:n_dropping], tied[n_dropping:]
-        at[moving] += 1
-        current[moving] = ladder[at[moving]]
-        if len(settling):
-            radius[active[settling]] = r
-            keep = np.ones(len(active), dtype=bool)
-            keep[settling] = False
-            active, at, top, current, limit = (a[keep] for a in (active, at, top, current, limit))
-    radius[active] = current
-    return radius
+        # For each number of settled rows, the distance that calls for one more; and for each
+        # number of predictions passed, how many rows should have settled.
+        self._called_for = predicted[shares.searchsorted(settled_shares[:-1], "right") - 1].tolist()
+        self._due = settled_shares.searchsorted(shares).tolist()
 
+    def leap(self) -> float:
+        """Pass every distance at which all rows would drop their neighbour."""
+        if self.settled == len(self.active):
+            return np.inf
+        while not self.active[self._by_limit[-1]]:
+            self._by_limit.pop()
+        next_event = min(self._called_for[self.settled], self.limit[self._by_limit[-1]], self.top)
+        self.floor = max(self.floor, next_event)
+        return self.floor
 
-def _ladders(
-    space: Space, farthest: float, min_train: float, groups: Array | None
-) -> tuple[Array, Array, Array]:
-    """Each row's distinct distances as far as it could go, end to end, with where each starts.
+    def follow(self, rungs: Rungs) -> None:
+        """Settle rows until the end, or until a distance is needed that ``rungs`` lacks."""
+        distance, row, active = rungs.distance.data, rungs.row.data, self.active.data
+        while (start := self.leap()) < self.top:
+            at = self._first_active(rungs.row, bisect_left(distance, start))
+            reached = distance[at] if at < len(row) else self.top
+            if not rungs.complete_between(start, reached):
+                return
+            if at == len(row):
+                self.top = start
+                return
+            end = bisect_right(distance, reached, at)
+            if end - at < 32:  # NumPy's overhead would be most of the walk
+                tied = sorted({other for other in row[at:end] if active[other]})
+            else:
+                rows = rungs.row[at:end]
+                tied = np.unique(rows[self.active[rows]]).tolist()
+            self._decide(tied, reached)
 
-    Also the distance at which each row's training set becomes too small to shrink.
-    """
-    n = len(space)
-    too_few = int(np.count_nonzero(np.arange(n) / n <= min_train)) - 1
-    # Untouched pages of this cost no memory, and most rows need a small part of their share.
-    ladder = np.empty(n * (n - too_few + 1))
-    start, limit = np.zeros(n + 1, dtype=np.intp), np.full(n, np.inf)
-    for row in range(n):
-        distance = separations(space, np.array([row]))[0]
-        others = np.delete(distance, row) if groups is None else distance[groups != groups[row]]
-        is_near = others < farthest
-        near = np.append(np.sort(others[is_near]), others.min(where=~is_near, initial=np.inf))
-        spare = len(others) - too_few
-        if spare < len(near):
-            last = near.searchsorted(near[spare - 1], "right") if spare > 0 else 0
-            near = near[: last + 1]
-            limit[row] = near[-1] if last < len(near) else np.inf
-        rungs = near[np.append(True, near[1:] != near[:-1])]
-        start[row + 1] = start[row] + len(rungs)
-        ladder[start[row] : start[row + 1]] = rungs
-    return ladder, start, limit
+    def _first_active(self, rows: Array, at: int) -> int:
+        width = 64
+        while at < len(rows) and not self.active[rows[at]]:
+            ahead = self.active.take(rows[at : at + width])
+            at, width = at + (int(ahead.argmax()) or len(ahead)), 4 * width
+        return at
 
-
-def _climb(ladder: Array, at: Array, top: Array, current: Array, target: float) -> None:
-    """Move every row up to its first distance of at least ``target``, in place."""
-    rows = np.flatnonzero(current < target)
-    if not len(rows):
-        return
-    low, high, step = at[rows], top[rows], 1
-    while (ladder[np.minimum(low + step, high)] < target).any():
-        step *= 4
-    while step := step // 2:
-        probe = np.minimum(low + step, high)
-        low = np.where(ladder[probe] < target, probe, low)
-    at[rows] = low + 1
-    current[rows] = ladder[low + 1]
+    def _decide(self, tied: list[int], distance: float) -> None:
+        """Rows drop the neighbour in turn until one may not. It settles, and so do the rest."""
+        due = self._due[bisect_right(self.predicted, distance)]
+        dropping = max(self.settled + len(tied) - due, 0)
+        if self.limit[self._by_limit[-1]] <= distance:
+            dropping = min(dropping, int((self.limit[tied] <= distance).argmax()))
+        for row in tied[dropping:]:
+            self.radius[row], self.active[row] = distance, False
+            self.settled += 1
+        self.floor = math.nextafter(distance, math.inf)

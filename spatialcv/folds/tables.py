@@ -68,7 +68,7 @@ def _length_columns(plan: Plan, samples: Samples, distances: bool) -> dict[str, 
     locations = samples.located().need("coordinates", "summary(distances=True)")
     on_ground = list(known.values())[-1].on_ground if known else True
     columns: dict[str, Any] = {
-        name: length.value if length.on_ground == on_ground else length.label
+        name: length.value if length.on_ground == on_ground and not length.order else length.label
         for name, length in known.items()
     }
     if distances:

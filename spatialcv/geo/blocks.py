@@ -52,18 +52,29 @@ def flatten(space: Space) -> tuple[Space, Callable[[Tiling], Tiling]]:
     return chart.flatten(space), partial(Charted, chart)
 
 
-def regular_tiling(space: Space, shape: str, size: float, shift: Shift = (0, 0)) -> Tiling:
+def regular_tiling(
+    space: Space, shape: str, size: float, shift: Shift = (0, 0), aligned: bool = False
+) -> Tiling:
+    """Squares or hexagons. A checkerboard needs them ``aligned``, unlike bands of latitude."""
     across = max(space.sides) / size if size else np.inf
     if across > MAX_BLOCKS_ACROSS:
         raise ValueError(
             f"{arg('block_size')} is too small: the rows would span {across:,.0f} blocks, and the "
-            "limit "
-            f"is {MAX_BLOCKS_ACROSS:,}. Raise {arg('block_size')}, and check its unit."
+            f"limit is {MAX_BLOCKS_ACROSS:,}. Raise {arg('block_size')}, and check its unit."
         )
-    if shape == "hexagon":
-        flat, lay_on = flatten(space)
-        return lay_on(Hexagons.over(flat, size, shift))
-    return (Bands if isinstance(space.metric, Globe) else Squares).over(space, size, shift)
+    lattice = Hexagons if shape == "hexagon" else Squares
+    if not isinstance(space.metric, Globe):
+        return lattice.over(space, size, shift)
+    if lattice is Squares and not aligned:
+        return Bands.over(space, size, shift)
+    chart = Chart.around(space)
+    flat = chart.flatten(space)
+    if aligned and chart.is_far(flat.x).any():
+        # With a grid that repeats from disc to disc, a block at the rim meets only its twin.
+        size = chart.between_discs / max(round(chart.between_discs / size), 1)
+        near_x = flat.x - chart.between_discs * chart.is_far(flat.x)
+        flat = Space(np.r_[flat.x, near_x], np.tile(flat.y, 2), flat.metric)
+    return Charted(chart, lattice.over(flat, size, shift))
 
 
 def kmeans_tiling(space: Space, size: float, rng: np.random.RandomState) -> Tiling:

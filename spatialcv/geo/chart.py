@@ -7,7 +7,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array
+from spatialcv._common import Array, Mask
 from spatialcv.geo.crs import transformed
 from spatialcv.geo.metric import Globe, Plane
 from spatialcv.geo.reprojection import area_in_degrees
@@ -48,7 +48,14 @@ class Chart:
 
     def _mirrored(self, x: Array) -> Array:
         """The far disc is drawn as if seen through the globe. This moves x to it, or back."""
-        return _FAR_DISC * self.radius - x
+        return self.between_discs - x
+
+    @property
+    def between_discs(self) -> float:
+        return _FAR_DISC * self.radius
+
+    def is_far(self, x: Array) -> Mask:
+        return x > self.between_discs / 2
 
     def flatten(self, space: Space) -> Space:
         x, y = transformed(self._near, space.x, space.y)
@@ -61,7 +68,7 @@ class Chart:
         """Areas on the chart, in longitude and latitude."""
         pieces = []
         for far in (False, True):
-            centre = shapely.Point(far * _FAR_DISC * self.radius, 0)
+            centre = shapely.Point(far * self.between_discs, 0)
             disc = centre.buffer(np.sqrt(2) * self.radius, quad_segs=512)
             shapely.prepare(disc)
             clipped = np.where(shapely.intersects(disc, areas), areas, shapely.Polygon())

@@ -6,12 +6,14 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from spatialcv._common import arg
+from spatialcv._common import arg, counted
 from spatialcv.geo.diameter import diameter
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.units import METRES_PER
 
+MAX_NEIGHBOUR_ORDER = 100
 _SPELLING = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z%-]*)\s*")
+_NEIGHBOURS = re.compile(r"\s*(\d+)\s*neighbou?rs?\s*")
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Length:
     value: float
     on_ground: bool
     label: str
+    #: For a buffer of shapes that touch, how many steps from one to the next it takes.
+    order: int = 0
 
     @classmethod
     def ground(cls, value: float, locations: Locations, origin: str = "") -> "Length":
@@ -29,11 +33,17 @@ class Length:
 
 def resolve_length(name: str, written: Any, locations: Locations) -> Length:
     """Apply the table in docs/distances.md to the parameter ``name``."""
+    if isinstance(written, str) and (match := _NEIGHBOURS.fullmatch(written.lower())):
+        return _neighbours(name, written, int(match[1]), locations)
     amount, unit = _parse(name, written)
     if not unit and 0 < amount < 1:
-        if locations.in_degrees or (locations.metres_per_unit or 0) >= 1000:
+        if (
+            name != "buffer_size"
+            or locations.in_degrees
+            or (locations.metres_per_unit or 0) >= 1000
+        ):
             raise ValueError(
-                f"{arg(name, written)} is ambiguous with these coordinates. Write "
+                f"{arg(name, written)} is ambiguous. Write "
                 f'"{amount * 100:g}%" for a share of the largest distance between rows, '
                 f'"{amount:g} units" for units of the coordinates, or a distance like "10 km".'
             )
@@ -46,9 +56,8 @@ def resolve_length(name: str, written: Any, locations: Locations) -> Length:
         if locations.metres_per_ground_unit is None:
             raise ValueError(
                 f"{arg(name, written)} is a distance on the ground, but the coordinates have no "
-                f"CRS. Pass {arg('crs=')} (such as 'EPSG:4326') or {arg('units=')} (such as 'km'), "
-                "or give "
-                f"{name} as a plain number in the units of the coordinates."
+                f"CRS. Pass {arg('crs=')} (such as 'EPSG:4326') or {arg('units=')} (such as "
+                f"'km'), or give {arg(name)} as a plain number in the units of the coordinates."
             )
         value = amount * METRES_PER[unit] / locations.metres_per_ground_unit
         return Length.ground(value, locations)
@@ -70,6 +79,19 @@ def resolve_ground_length(name: str, written: Any, locations: Locations) -> Leng
     return length
 
 
+def _neighbours(name: str, written: str, order: int, locations: Locations) -> Length:
+    if name != "buffer_size":
+        raise ValueError(f'{arg(name, written)} must be a distance, such as "5 km".')
+    if locations.shapes is None:
+        raise ValueError(
+            f"{arg(name, written)} counts shapes that touch, and these rows are points. "
+            'Give a distance, such as "5 km".'
+        )
+    if not 1 <= order <= MAX_NEIGHBOUR_ORDER:
+        raise ValueError(f"{arg(name, written)} must count from 1 to {MAX_NEIGHBOUR_ORDER}.")
+    return Length(0.0, True, counted(order, "neighbour"), order)
+
+
 def _parse(name: str, written: Any) -> tuple[float, str]:
     amount, unit = math.nan, ""
     if isinstance(written, numbers.Real) and not isinstance(written, bool):
@@ -80,5 +102,6 @@ def _parse(name: str, written: Any) -> tuple[float, str]:
         raise ValueError(
             f"{arg(name, written)} is not a distance. Write zero or more, as in "
             '"500 m", "2.5 km", "3 mi", "10%", or 10 for units of the coordinates.'
+            + (' Polygons also take "2 neighbours".' if name == "buffer_size" else "")
         )
     return amount, unit

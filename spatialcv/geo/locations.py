@@ -151,7 +151,7 @@ class Locations:
                 other = Locations.from_geometry(shapes, self.crs)
         elif other.crs is None and other.shapes is not None:
             other = Locations.from_geometry(other.shapes, self.crs)
-        elif self.in_degrees:
+        elif self.crs is not None and self.in_degrees:
             check_degrees(self.crs, other.x, other.y)
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)
 

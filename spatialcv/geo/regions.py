@@ -11,6 +11,7 @@ from scipy.spatial import cKDTree
 from spatialcv._common import Array, first_rows
 from spatialcv.geo.chart import Chart
 from spatialcv.geo.grids import Tiling
+from spatialcv.geo.metric import Plane
 from spatialcv.geo.space import Space
 
 
@@ -84,4 +85,7 @@ class Charted(Tiling):
         return self.chart.restore(self.flat.areas(keys))
 
     def colours(self, keys: Array, n: int) -> Array:
-        return self.flat.colours(keys, n)
+        x, y = shapely.get_coordinates(shapely.centroid(self.flat.areas(keys))).T
+        far = self.chart.is_far(x)
+        twins = self.flat.keys(Space(x - far * self.chart.between_discs, y, Plane()))
+        return (self.flat.colours(twins, n) + far) % n

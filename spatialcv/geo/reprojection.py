@@ -68,9 +68,9 @@ def projected(shapes: Array, projection: Projection) -> Array:
     return _moved(fine, projection.from_degrees)
 
 
-def reprojected(shapes: Array, source: pyproj.CRS, target: pyproj.CRS) -> Array:
+def reprojected(shapes: Array, source: pyproj.CRS | None, target: pyproj.CRS | None) -> Array:
     """Shapes in another CRS. Any that it cannot hold come back with infinite coordinates."""
-    if source == target:
+    if source is None or target is None or source == target:
         return shapes
     if target.is_geographic:
         if source.is_projected:

@@ -11,9 +11,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, arg, joint_codes
-from spatialcv.geo.crs import parse_crs
+from spatialcv._common import Array, arg, joint_codes, refuse_rows
+from spatialcv.geo.crs import defined, horizontal, parse_crs, warn_of_mislabelled_degrees
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.origin import zeros_for_missing
+from spatialcv.rows.axes import are_degrees, axis_of
 from spatialcv.rows.columns import equal_columns, named_columns, select, source_columns
 from spatialcv.rows.frames import as_pandas, is_pandas
 from spatialcv.rows.labels import group_codes, label_codes, renumbered
@@ -22,8 +24,6 @@ from spatialcv.rows.times import Times, read_times
 
 MAX_ROWS = 100_000_000
 METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy")
-LONGITUDE_NAMES = ("lon", "long", "lng", "longitude")
-LATITUDE_NAMES = ("lat", "latitude")
 
 _HOW_TO_PASS = {
     "coordinates": "a GeoDataFrame as X, or coordinates= as an (n, 2) array or two column names",
@@ -83,7 +83,7 @@ class Samples:
             read["target"] = Target.read(per_row("y", y, X, n))
         if "coordinates" in given:
             located = read_locations(per_row("coordinates", given["coordinates"], X, n), crs, units)
-            read["coordinates"] = located
+            read["coordinates"] = plausible(located)
         if "timestamps" in given:
             series = [
                 _series(name, per_row(name, given[name], X, n))
@@ -168,7 +168,7 @@ class Samples:
         if self.coordinates is not None or geometry is None:
             return self
         columns: dict[str, list[Any]] = self.columns | {"geometry": []}
-        return replace(self, coordinates=read_locations(geometry), columns=columns)
+        return replace(self, coordinates=plausible(read_locations(geometry)), columns=columns)
 
     @cached_property
     def timeline(self) -> Times:
@@ -246,17 +246,13 @@ def read_locations(
     if geometry is None and getattr(getattr(value, "dtype", None), "name", "") == "geometry":
         geometry = geopandas.GeoSeries(value)
     if geometry is not None:
-        if crs is not None and geometry.crs is not None:
-            if not parse_crs(crs).equals(geometry.crs, ignore_axis_order=True):
-                raise ValueError(
-                    f"{arg('crs', crs)} contradicts the geometry's CRS, {geometry.crs.name}. "
-                    f"Leave {arg('crs')} out, or reproject with to_crs()."
-                )
-        return Locations.from_geometry(np.asarray(geometry.array), geometry.crs or crs, units)
+        return Locations.from_geometry(np.asarray(geometry.array), crs_of(geometry, crs), units)
     if isinstance(value, pd.DataFrame) and value.shape[1] == 2:
-        first, second = (str(column).strip().lower() for column in value.columns)
-        if first in LATITUDE_NAMES and second in LONGITUDE_NAMES:
+        first, second = value.columns
+        if (axis_of(first), axis_of(second)) == (1, 0):
             raise ValueError(f"{name} has {first!r} before {second!r}. Give x (longitude) first.")
+        if crs is None and units is None and are_degrees(first, second):
+            crs = 4326
         value = value.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
     shape = np.shape(value)
     if len(shape) != 2 or shape[1] != 2:
@@ -266,6 +262,30 @@ def read_locations(
         )
     xy = np.asarray(value)
     return Locations.from_xy(np.array(xy[:, 0], float), np.array(xy[:, 1], float), crs, units)
+
+
+def crs_of(geometry: geopandas.GeoSeries, given: Any = None) -> Any:
+    """The geometry's CRS, or else the one given. The two must agree, but for heights."""
+    own = defined(geometry.crs)
+    if own is not None and given is not None:
+        if not horizontal(parse_crs(given)).equals(horizontal(own), ignore_axis_order=True):
+            raise ValueError(
+                f"{arg('crs', given)} contradicts the geometry's CRS, {own.name}. "
+                f"Leave {arg('crs')} out, or reproject with to_crs()."
+            )
+    return given if own is None else own
+
+
+def plausible(locations: Locations) -> Locations:
+    """The locations of samples, once checked for the slips that give valid numbers."""
+    refuse_rows(
+        zeros_for_missing(locations),
+        "The location is exactly (0, 0), which among these locations stands for a missing one,",
+        "Fill in or drop those rows. If they are really there, move them by a hair.",
+    )
+    if locations.crs is not None and locations.crs.is_projected:
+        warn_of_mislabelled_degrees(locations.crs, locations.x, locations.y)
+    return locations
 
 
 def _series(name: str, value: Any) -> pd.Series:

@@ -10,7 +10,7 @@ from spatialcv._common import Array
 from spatialcv.folds import exclusions, testsets
 from spatialcv.folds.plan import Exclusion, Plan, TestSets
 from spatialcv.folds.runs import MAX_RUNS, Runs
-from spatialcv.geo.lengths import Length
+from spatialcv.geo.lengths import MAX_NEIGHBOUR_ORDER, Length
 from spatialcv.rows.samples import Samples
 from spatialcv.saving.fields import Fields, require
 from spatialcv.saving.kinds import register_kind, restored, written
@@ -69,12 +69,14 @@ def _read_runs(fields: Fields, n_folds: int) -> Runs:
 
 
 def _write_length(length: Length) -> dict[str, Any]:
-    return {"distance": length.value, "on_ground": length.on_ground, "text": length.label}
+    fields = {"distance": length.value, "on_ground": length.on_ground, "text": length.label}
+    return fields | ({"neighbours": length.order} if length.order else {})
 
 
 def _read_length(fields: Fields) -> Length:
     distance, on_ground = fields.number("distance", 0), fields.value("on_ground", bool)
-    return Length(distance, on_ground, fields.value("text", str))
+    order = fields.count("neighbours", MAX_NEIGHBOUR_ORDER) if fields.has("neighbours") else 0
+    return Length(distance, on_ground, fields.value("text", str), order)
 
 
 def anonymous(labels: Array) -> tuple[Array, Array]:

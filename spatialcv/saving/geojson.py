@@ -12,7 +12,7 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.longitudes import join_across_seam
+from spatialcv.geo.reprojection import reprojected
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.layers import Stored
 from spatialcv.saving.record import RECORD_NAME
@@ -44,10 +44,12 @@ def _in_degrees(name: str, table: pd.DataFrame) -> geopandas.GeoDataFrame:
             "with a CRS. Pass crs= to the splitter, or write a .gpkg file."
         )
     shapes = table.geometry.to_numpy()
-    moved = _moved(shapes, crs, bend=name == "blocks")
+    moved = reprojected(shapes, crs, pyproj.CRS(4326)).copy()
     # On a world map, a block at the rim has corners that are nowhere on Earth.
     if (lost := _is_lost(moved)).any():
-        moved[lost] = _moved(shapely.intersection(shapes[lost], _world(crs)), crs, bend=True)
+        moved[lost] = reprojected(
+            shapely.intersection(shapes[lost], _world(crs)), crs, pyproj.CRS(4326)
+        )
     if _is_lost(moved).any():
         raise ValueError(
             f"Some blocks lie in the gaps of {crs.name}, which have no longitude. Give the block "
@@ -57,18 +59,11 @@ def _in_degrees(name: str, table: pd.DataFrame) -> geopandas.GeoDataFrame:
     nullable = {"i": "Int64", "b": "boolean"}
     kinds = {c: nullable[t.kind] for c, t in table.dtypes.items() if t.kind in nullable}
     table = table.astype(kinds).assign(layer=name)
-    return table.set_geometry(geopandas.GeoSeries(join_across_seam(moved), table.index, crs=4326))
+    return table.set_geometry(geopandas.GeoSeries(moved, table.index, crs=4326))
 
 
 def _is_lost(shapes: Array) -> Array:
     return ~np.isfinite(shapely.bounds(shapes)).all(axis=1)
-
-
-def _moved(shapes: Array, crs: pyproj.CRS, bend: bool) -> Array:
-    """With ``bend``, long straight edges get the points that they need to curve in degrees."""
-    if bend:
-        shapes = shapely.segmentize(shapes, shapely.length(shapes).clip(1e-9) / 32)
-    return geopandas.GeoSeries(shapes, crs=crs).to_crs(4326).to_numpy().copy()
 
 
 def _world(crs: pyproj.CRS) -> shapely.Geometry:

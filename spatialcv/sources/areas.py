@@ -11,12 +11,14 @@ import shapely
 from scipy.stats import qmc
 
 from spatialcv._common import Array, arg, thin
-from spatialcv.geo.crs import moved
+from spatialcv.geo.crs import could_be_degrees, moved
 from spatialcv.geo.locations import Locations
+from spatialcv.rows.axes import degree_pairs
 from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.sources.cells import by_weight, sample_cells
 from spatialcv.sources.grid import Grid
+from spatialcv.sources.polygons import read_areas
 from spatialcv.sources.rasters import Stack, is_raster
 from spatialcv.sources.reading import read_samples
 
@@ -35,7 +37,40 @@ def prediction_points(area: Any, samples: Samples) -> Locations:
     located = _read(area, samples)[1]
     if located.shapes is not None:
         located = _sample_shapes(located)
-    return locations.adopt(located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+    return _beside(locations, located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+
+
+def _beside(samples: Locations, area: Locations) -> Locations:
+    """The area in the samples' CRS, unless a slip seems to have put it far from them."""
+    if samples.crs is None and area.crs is not None:
+        return samples.adopt(area)  # which refuses
+    crs = area.crs or samples.crs
+    own = (
+        moved(samples.x, samples.y, samples.crs, crs)
+        if crs != samples.crs
+        else (samples.x, samples.y)
+    )
+    name = arg("prediction_area")
+    if _gap(own, (area.x, area.y)) > 1:
+        if _gap(own, (area.y, area.x)) == 0:
+            raise ValueError(
+                f"{name} is far from the rows, but covers them if its axes are swapped. "
+                "Give x (longitude) first."
+            )
+        if crs is not None and crs.is_projected and could_be_degrees(area.x, area.y):
+            raise ValueError(
+                f"{name} is far from the rows in {crs.name}, and looks like longitudes and "
+                "latitudes. Pass it as a GeoSeries or GeoDataFrame with crs=4326."
+            )
+    return samples.adopt(area)
+
+
+def _gap(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
+    """The gap between the boxes around two sets of points, in sides of the larger box."""
+    low, high = ([[end(axis) for axis in xy] for xy in (first, second)] for end in (np.min, np.max))
+    gap = max((np.max(low, axis=0) - np.min(high, axis=0)).max(), 0)
+    with np.errstate(invalid="ignore"):
+        return float(gap / max(np.subtract(high, low).max(), 1e-9))
 
 
 def cell_centres(grid: Grid, cells: Array, samples: Locations) -> Locations:
@@ -47,7 +82,7 @@ def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:
     table, located = _read(area, samples)
     rows = thin(len(located), MAX_PREDICTION_POINTS)
     columns = table.take(rows) if isinstance(table, pd.DataFrame) else pd.DataFrame()
-    return columns, samples.need("coordinates").adopt(located.take(rows))
+    return columns, _beside(samples.need("coordinates"), located.take(rows))
 
 
 def _read(area: Any, samples: Samples) -> tuple[Any, Locations]:
@@ -68,8 +103,13 @@ def _read(area: Any, samples: Samples) -> tuple[Any, Locations]:
         )
         names = {axis: name for name, axis in axes.items()}
         places = area[[names[0], names[1]]] if len(names) == 2 else area
-    crs = None if getattr(area, "crs", None) else locations.crs
-    return area, read_locations(places, crs, name=arg("prediction_area"))
+    if (geometry := geometry_of(places)) is not None:
+        return area, read_areas(geometry, locations)
+    named = isinstance(places, pd.DataFrame) and degree_pairs(places.columns)
+    plain = read_locations(places, units="m", name=arg("prediction_area"))
+    projected = locations.crs is not None and locations.crs.is_projected
+    crs = 4326 if named and projected and could_be_degrees(plain.x, plain.y) else locations.crs
+    return area, Locations.from_xy(plain.x, plain.y, crs)
 
 
 def coordinate_columns(

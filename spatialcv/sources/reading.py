@@ -16,8 +16,8 @@ import shapely
 
 from spatialcv._common import arg, import_extra, listing
 from spatialcv._progress import shows_progress
-from spatialcv.geo.crs import metres_per_unit, parse_crs
-from spatialcv.rows.samples import LATITUDE_NAMES, LONGITUDE_NAMES, read_locations
+from spatialcv.geo.crs import defined, metres_per_unit, parse_crs
+from spatialcv.rows.samples import read_locations
 from spatialcv.sources.numbers import looks_numeric
 from spatialcv.sources.paths import gdal_path
 from spatialcv.sources.tables import choose_layer, read_delimited, read_excel
@@ -27,6 +27,8 @@ _EXCEL = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".geoparquet")
 _VECTOR = (".gpkg", ".shp", ".zip", ".geojson", ".json", ".fgb")
 TABLE_SUFFIXES = (*_DELIMITED, *_EXCEL, *_PARQUET, *_VECTOR)
+LONGITUDE_NAMES = ("lon", "long", "lng", "longitude")
+LATITUDE_NAMES = ("lat", "latitude")
 _PLANAR_NAMES = (("x", "easting"), ("y", "northing"))
 _WKT_NAMES = ("wkt", "geometry", "geom", "the_geom")
 
@@ -178,6 +180,7 @@ def locate(
     if (x is None) != (y is None) or (x and wkt):
         raise ValueError("Give both x and y, or wkt alone.")
     if isinstance(table, geopandas.GeoDataFrame) and not (x or wkt):
+        table = table.set_crs(defined(table.crs), allow_override=True)
         read_locations(table, crs, units)
         if table.crs is None and (crs or units):
             table = table.set_crs(crs or _local_crs(units))

@@ -1,13 +1,21 @@
 """Spatial blocks, with and without buffers, and buffered leave-one-out."""
 
+import warnings
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
-import geopandas
 import numpy as np
-import shapely
 
-from spatialcv._common import Array, Seed, arg, check_choice, random_stream, refuse_rows
+from spatialcv._common import (
+    Array,
+    Seed,
+    arg,
+    check_choice,
+    counted,
+    listing,
+    random_stream,
+    refuse_rows,
+)
 from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.exclusions import Buffer, RowBuffer
 from spatialcv.folds.plan import Plan
@@ -17,9 +25,9 @@ from spatialcv.geo.blocks import Blocks, compact, default_size, kmeans_tiling, r
 from spatialcv.geo.grids import Tiling
 from spatialcv.geo.lengths import Length, resolve_length
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.regions import Polygons
 from spatialcv.geo.variogram import fit_variogram
-from spatialcv.rows.samples import Samples, geometry_of, read_locations
+from spatialcv.rows.samples import Samples
+from spatialcv.sources.polygons import read_blocks
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 
@@ -38,6 +46,11 @@ class SpatialSplitter(Splitter):
         sizes = (self.parameter("block_size"), self.parameter("buffer_size"))
         reads_y = self.parameter("stratify") or "auto" in sizes
         return {"coordinates", "groups"} | ({"y"} if reads_y else set())
+
+    def full_plan(self, samples: Samples) -> Plan:
+        if samples.coordinates is not None and not isinstance(self.parameter("blocks"), str):
+            _refuse_one_location(samples.coordinates)
+        return super().full_plan(samples)
 
     def length(self, name: str, samples: Samples) -> Length:
         """The parameter ``name`` as a distance. "auto" is the range of y's variogram."""
@@ -129,10 +142,13 @@ class SpatialBlockCV(SpatialSplitter):
         locations = samples.need("coordinates", self)
         classes = strata(samples.need("target", arg("stratify", True))) if self.stratify else None
         size = None if self.blocks is not None else self._block_size(samples, buffer)
-        on_ground = locations.in_degrees if size is None else size.on_ground
+        if size is None:
+            own_blocks, on_ground = read_blocks(self.blocks, locations)
+        else:
+            on_ground = size.on_ground
         rng, repeats = random_stream(self.random_state), []
         for repeat in range(self.n_repeats):
-            tiling = self._tiling(locations, size, rng, moved=repeat > 0)
+            tiling = own_blocks if size is None else self._tiling(locations, size, rng, repeat > 0)
             keys = tiling.keys(locations.space(on_ground))
             refuse_rows(
                 keys < 0,
@@ -145,8 +161,26 @@ class SpatialBlockCV(SpatialSplitter):
             blocks = Blocks(tiling, keys, on_ground)
             load = counts if classes is None else class_table(unit, classes)
             repeats.append(Partition(unit, self._assign(blocks, load, rng), blocks))
+        if classes is not None:
+            self._warn_of_scarce_classes(samples, classes, repeats[0])
         notes = {"blocks": size.label} if size else {}
         return Plan(Partitions(tuple(repeats), self.n_splits, "block", size), notes=notes)
+
+    def _warn_of_scarce_classes(self, samples: Samples, classes: Array, blocks: Partition) -> None:
+        table, target = class_table(blocks.unit, classes), samples.need("target")
+        occupied = np.where(table.any(axis=0), (table > 0).sum(axis=0), len(table))
+        if occupied[scarce := occupied.argmin()] < self.n_splits:
+            values = np.unique(target.values[classes == scarce]) if target.is_single else ()
+            name = (
+                f"The class {listing(values)}" if len(values) == 1 else f"A stratum of {arg('y')}"
+            )
+            in_folds = np.bincount(blocks.fold_of_unit, table[:, scarce]).astype(int).tolist()
+            warnings.warn(
+                f"{name} lies in only {counted(occupied[scarce], 'block')}, so "
+                f"{in_folds.count(0)} of {self.n_splits} folds test none of it (rows by fold: "
+                f"{listing(in_folds)}). Use smaller blocks or fewer folds.",
+                stacklevel=2,
+            )
 
     def _block_size(self, samples: Samples, buffer: Length | None) -> Length:
         if self.block_size is not None:
@@ -162,15 +196,15 @@ class SpatialBlockCV(SpatialSplitter):
         return self.n_splits
 
     def _tiling(
-        self, locations: Locations, size: Length | None, rng: np.random.RandomState, moved: bool
+        self, locations: Locations, size: Length, rng: np.random.RandomState, moved: bool
     ) -> Tiling:
-        if size is None:
-            return _user_blocks(self.blocks, locations)
         space = locations.space(size.on_ground)
         if self.block_shape == "kmeans":
             return kmeans_tiling(space, size.value, rng)
         shift = (rng.uniform(), rng.uniform()) if moved else (0, 0)
-        return regular_tiling(space, self.block_shape, size.value, shift)
+        return regular_tiling(
+            space, self.block_shape, size.value, shift, self.assignment == "checkerboard"
+        )
 
     def _assign(self, blocks: Blocks, load: Array, rng: np.random.RandomState) -> Array:
         if self.assignment == "balanced":
@@ -193,7 +227,8 @@ class BufferedSpatialCV(SpatialBlockCV):
     Args:
         buffer_size: Training rows are strictly farther than this from every test row:
             ``"5 km"``, ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge,
-            so 0 excludes those that touch.
+            so 0 excludes those that touch. ``"2 neighbours"`` also excludes those that touch
+            them, which is queen contiguity of the second order.
 
     Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
@@ -225,17 +260,10 @@ class BufferedLeaveOneOut(SpatialSplitter):
         return Plan(EachRow(samples.n), (RowBuffer(size),), {"buffer": size.label})
 
 
-def _user_blocks(blocks: Any, locations: Locations) -> Polygons:
-    geometry = geometry_of(blocks)
-    if geometry is None and isinstance(blocks, list | tuple | np.ndarray):
-        geometry = geopandas.GeoSeries(blocks) if shapely.is_geometry(blocks).all() else None
-    if (
-        geometry is None
-        or not len(geometry)
-        or (shapely.get_dimensions(geometry.to_numpy()) != 2).any()
-    ):
-        raise ValueError("blocks must be polygons: a GeoDataFrame, a GeoSeries or a list of them.")
-    areas = locations.adopt(read_locations(geometry)).space(locations.in_degrees).geometry.copy()
-    invalid = ~shapely.is_valid(areas)
-    areas[invalid] = shapely.make_valid(areas[invalid], method="structure", keep_collapsed=False)
-    return Polygons(areas)
+def _refuse_one_location(locations: Locations) -> None:
+    x, y = locations.x, locations.y
+    if x[0] == x[-1] and np.ptp(x) == np.ptp(y) == 0 and len(locations.flat.sites[0]) == 1:
+        raise ValueError(
+            f"All {len(x):,} rows are at one location, so no place can be held out. Split them in "
+            f"time instead, with TimeSeriesSplit and {arg('timestamps=')}."
+        )

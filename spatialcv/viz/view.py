@@ -12,6 +12,7 @@ from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import cut_at_seam, wrap
 from spatialcv.geo.metric import Bounds
+from spatialcv.geo.reprojection import reprojected
 from spatialcv.rows.samples import geometry_of
 
 _MERCATOR_RADIUS = 6_378_137
@@ -48,9 +49,9 @@ class View:
         series = geometry_of(geometry)
         if series is None:
             series = geopandas.GeoSeries(geometry)
-        if series.crs is not None and self.crs is not None:
-            series = series.to_crs(self.crs)
         shapes = series.to_numpy()
+        if series.crs is not None and self.crs is not None:
+            shapes = reprojected(shapes, series.crs, self.crs)
         if self.west is None:
             return shapes
         is_point = shapely.get_type_id(shapes) == shapely.GeometryType.POINT

@@ -113,7 +113,7 @@ def test_the_default_size_does_not_shred_tight_clusters():
 
 
 def test_one_stray_location_does_not_set_the_default_size():
-    rows = frame(np.r_[square(side=4) + np.array([8, 50]), [[0, 0]]], 4326)
+    rows = frame(np.r_[square(side=4) + np.array([8, 50]), [[0.1, 0.1]]], 4326)
     assert len(scv.SpatialBlockCV().make_folds(rows).blocks) >= 20
 
 

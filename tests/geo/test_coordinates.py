@@ -1,0 +1,156 @@
+"""Coordinates mean the same wherever they are passed, and common slips are named."""
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pyproj
+import pytest
+import shapely
+
+import spatialcv as scv
+from spatialcv.rows.samples import Samples
+from spatialcv.sources.areas import prediction_points
+from tests.helpers import as_lists, frame, globe, lattice, square
+
+GERMANY = square(300, side=7) + np.array([7, 47.5])
+
+
+def area_points(area, rows):
+    return prediction_points(area, Samples.read(rows, coordinates=rows))
+
+
+@pytest.mark.parametrize("names", [("lon", "lat"), ("SITE_LONGITUDE", "SITE_LATITUDE")])
+def test_columns_named_as_degrees_are_degrees(names):
+    table, cv = pd.DataFrame(GERMANY, columns=names), scv.BufferedSpatialCV(buffer_size="50 km")
+    assert as_lists(cv.split(table, coordinates=names)) == as_lists(cv.split(frame(GERMANY, 4326)))
+    with pytest.raises(ValueError, match="ambiguous"):
+        scv.BufferedSpatialCV(buffer_size=0.45).make_folds(table, coordinates=names)
+    planar = scv.BufferedSpatialCV(buffer_size="0.5 km", units="km")
+    assert not planar.make_folds(table, coordinates=names).samples.coordinates.geodesic
+
+
+def test_a_fraction_is_a_share_for_buffers_alone():
+    with pytest.raises(ValueError, match=r'"25%".*"0.25 units"'):
+        scv.SpatialBlockCV(block_size=0.25).make_folds(square(), coordinates=square())
+    folds = scv.BufferedSpatialCV(buffer_size=0.05).make_folds(square(), coordinates=square())
+    assert "5%" in folds.plan.buffer.label
+
+
+@pytest.mark.parametrize(("west", "east"), [(-120, 150), (-170, 170), (-180, 180)])
+def test_wide_boxes_are_boxes(west, east):
+    points = area_points(shapely.box(west, -40, east, 60), frame(GERMANY, 4326))
+    assert (points.x.min(), points.x.max()) == pytest.approx((west, east), abs=1)
+    assert (np.abs(points.x) < 60).mean() == pytest.approx(120 / (east - west), abs=0.02)
+
+
+def test_a_narrow_box_across_the_seam_stays_narrow():
+    points = area_points(
+        shapely.box(179, -19, -179, -16), frame(square(side=3) + np.array([174, -19]), 4326)
+    )
+    assert np.abs(points.x).min() >= 179
+
+
+@pytest.mark.parametrize("crs", [4326, 32632, 3857, 3035])
+@pytest.mark.parametrize("west", [-180, -170, -120])
+def test_bands_of_latitude_as_blocks(crs, west):
+    bands = geopandas.GeoSeries(
+        shapely.box(west, np.arange(47, 55), 170, np.arange(48, 56)), crs=4326
+    )
+    folds = scv.SpatialBlockCV(4, blocks=bands).make_folds(frame(GERMANY, 4326).to_crs(crs))
+    np.testing.assert_array_equal(folds.to_frame()["block"], GERMANY[:, 1] // 1 - 47)
+    assert folds.blocks.is_valid.all()
+
+
+@pytest.mark.parametrize(("crs", "half"), [(3413, 2e5), (3031, 2e5), (6931, 8.9e6)])
+def test_an_area_over_the_pole_is_filled_evenly(crs, half):
+    rows = frame(square(50) * 1000 + 1000, crs)
+    points = area_points(
+        geopandas.GeoSeries([shapely.box(-half, -half, half, half)], crs=crs), rows
+    )
+    counts = np.histogram2d(points.x, points.y, 4, [[-half, half]] * 2)[0]
+    np.testing.assert_allclose(counts / len(points), 1 / 16, rtol=0.15)
+
+
+@pytest.mark.parametrize("n_splits", [2, 3, 5])
+@pytest.mark.parametrize(
+    ("lonlat", "size", "shape"),
+    [
+        (square(4000) * [0.4, 0.35] + [-10, 35], "300 km", "grid"),
+        (globe(4000), "2500 km", "grid"),
+        (globe(4000), "2500 km", "hexagon"),
+    ],
+    ids=["Europe", "world", "world in hexagons"],
+)
+def test_a_checkerboard_on_the_globe_shares_no_edge(lonlat, size, shape, n_splits):
+    count = n_splits + (shape == "hexagon")
+    cv = scv.SpatialBlockCV(count, block_size=size, block_shape=shape, assignment="checkerboard")
+    blocks = cv.make_folds(frame(lonlat, 4326)).blocks
+    areas, fold = shapely.buffer(blocks.geometry.to_numpy(), 0.01), blocks["fold"].to_numpy()
+    i, j = shapely.STRtree(areas).query(areas, "intersects")
+    shared = shapely.length(shapely.intersection(areas[i[i < j]], areas[j[i < j]]))
+    alike = (fold[i] == fold[j])[i < j]
+    assert shared[~alike].max() > 3 and shared[alike].max(initial=0) < 0.5
+
+
+def test_zeros_are_missing_locations_unless_they_fit_in():
+    kenya = square(300, side=5) + np.array([35, -2])
+    kenya[:8] = 0
+    worldwide = globe(300)
+    worldwide[:8] = 0
+    for rows in (frame(kenya, 4326), frame(worldwide, 4326), frame(kenya[7:], 4326)):
+        with pytest.raises(ValueError, match=r"exactly \(0, 0\).*missing"):
+            scv.SpatialBlockCV().make_folds(rows)
+    for xy, crs in ((lattice(13, 10) - 60, 4326), (kenya, None), (lattice(9, 1e5), 3413)):
+        assert len(scv.SpatialBlockCV().make_folds(frame(np.r_[xy, xy], crs))) == 5
+
+
+def test_degrees_under_a_projected_crs_get_a_warning():
+    with pytest.warns(UserWarning, match=r"look like longitudes and latitudes.*US survey foot"):
+        scv.SpatialBlockCV().make_folds(frame(square(side=0.3) + np.array([-74.1, 40.6]), 2263))
+
+
+def test_a_misread_area_is_named():
+    rows = frame(GERMANY, 4326)
+    with pytest.raises(ValueError, match="axes are swapped"):
+        scv.recommend_cv(rows, prediction_area=shapely.box(47, 6, 55, 15))
+    for area in (shapely.box(6, 47, 15, 55), GERMANY):
+        with pytest.raises(ValueError, match="looks like longitudes"):
+            scv.distance_report(scv.SpatialBlockCV(), rows.to_crs(32632), prediction_area=area)
+    named = area_points(pd.DataFrame(GERMANY, columns=["lon", "lat"]), rows.to_crs(32632))
+    np.testing.assert_allclose(named.x, rows.to_crs(32632).geometry.x)
+    advice = scv.recommend_cv(rows, prediction_area=shapely.box(100, 20, 110, 30))
+    assert "No folds can put test rows that far" in " ".join(advice.warnings)
+
+
+@pytest.mark.parametrize("srs_id", [0, -1])
+def test_an_undefined_crs_is_no_crs(tmp_path, srs_id):
+    import sqlite3
+
+    frame(square(side=80), 32633).to_file(path := tmp_path / "plot.gpkg")
+    database = sqlite3.connect(path)
+    for table in ("gpkg_contents", "gpkg_geometry_columns"):
+        database.execute(f"UPDATE {table} SET srs_id = {srs_id}")
+    database.commit()
+    database.close()
+    assert scv.read_samples(path).crs is None
+    assert scv.read_samples(path, crs=32633).crs == 32633
+    folds = scv.SpatialBlockCV(units="m").make_folds(geopandas.read_file(path))
+    assert folds.summary()["block_size"][0] < 40
+
+
+def test_a_crs_with_heights_agrees_with_the_same_without():
+    rows = geopandas.GeoDataFrame(geometry=shapely.points(np.c_[GERMANY, GERMANY[:, 0]]), crs=4979)
+    assert len(scv.SpatialBlockCV(crs=pyproj.CRS(4326)).make_folds(rows)) == 5
+
+
+@pytest.mark.parametrize("cv", [scv.SpatialBlockCV(), scv.BufferedLeaveOneOut("1 km")])
+def test_one_station_points_to_time(cv):
+    with pytest.raises(ValueError, match=r"All 30 rows are at one location.*TimeSeriesSplit"):
+        cv.make_folds(frame(np.tile([10.0, 50], (30, 1)), 4326))
+
+
+def test_a_class_in_too_few_blocks_gets_a_warning():
+    xy = lattice(20, 5) + 2.5
+    y = (xy[:, 0] < 10) & (np.abs(xy[:, 1] - 20) < 5)
+    with pytest.warns(UserWarning, match="class True lies in only 2 blocks, so 3 of 5 folds"):
+        scv.SpatialBlockCV(5, block_size=20, stratify=True).make_folds(xy, y, coordinates=xy)
