@@ -10,7 +10,7 @@ import shapely
 import spatialcv as scv
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
-from tests.helpers import as_lists, frame, globe, lattice, square
+from tests.helpers import WGS84, as_lists, frame, globe, lattice, square
 
 GERMANY = square(300, side=7) + np.array([7, 47.5])
 
@@ -87,9 +87,11 @@ def test_a_checkerboard_on_the_globe_shares_no_edge(lonlat, size, shape, n_split
     blocks = cv.make_folds(frame(lonlat, 4326)).blocks
     areas, fold = shapely.buffer(blocks.geometry.to_numpy(), 0.01), blocks["fold"].to_numpy()
     i, j = shapely.STRtree(areas).query(areas, "intersects")
-    shared = shapely.length(shapely.intersection(areas[i[i < j]], areas[j[i < j]]))
+    overlaps = shapely.intersection(areas[i[i < j]], areas[j[i < j]])
+    shared = np.array([WGS84.geometry_length(overlap.boundary) / 2000 for overlap in overlaps])
     alike = (fold[i] == fold[j])[i < j]
-    assert shared[~alike].max() > 3 and shared[alike].max(initial=0) < 0.5
+    # Blocks that meet at a corner overlap by a few kilometres, as they were grown by one.
+    assert shared[~alike].max() > 250 and shared[alike].max(initial=0) < 10
 
 
 def test_zeros_are_missing_locations_unless_they_fit_in():
