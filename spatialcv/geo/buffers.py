@@ -1,5 +1,7 @@
 """Which rows lie near a set of rows, and how close two sets come."""
 
+from typing import Any
+
 import numpy as np
 
 from spatialcv._common import Array, Mask, chunks, thin
@@ -24,6 +26,11 @@ def spread(space: Space, bits: Array, radius: float) -> Array:
         at_site = np.zeros(len(sites), dtype=np.uint8)
         merge_bits(at_site, site, bits)
         return spread(sites, at_site, radius).take(site)
+    if (stray := _strays(space, radius)) is not None:
+        near = np.empty_like(bits)
+        for rows in (np.flatnonzero(stray), np.flatnonzero(~stray)):
+            near[rows] = spread(space.take(rows), bits[rows], radius)
+        return near
     if len(space) < _WORTH_SCREENING:
         rows = np.arange(len(space))
         screened = Screened(bits.copy(), rows, ~bits, rows, bits)
@@ -37,6 +44,23 @@ def spread(space: Space, bits: Array, radius: float) -> Array:
             if len(rows):
                 near[rows[within(space.take(rows), space.take(targets), radius)]] |= bit
     return near
+
+
+def _strays(space: Space, radius: float) -> Mask | None:
+    """A few points out of reach of the rest, which would make the raster's cells too coarse."""
+    if space.shapes is not None or len(space) < _WORTH_SCREENING:
+        return None
+    bulk = space.take(thin(len(space), 200))
+    if max(space.sides) <= 8 * max(bulk.sides):
+        return None
+    (west, south, east, north), x, y = bulk.bounds, space.x, space.y
+    stray = np.abs(x - (west + east) / 2) > 2 * (east - west)
+    stray |= np.abs(y - (south + north) / 2) > 2 * (north - south)
+    if not 0 < stray.sum() < len(stray) / 2:
+        return None
+    rest: Any = [np.full(stray.sum(), end) for end in space.take(~stray).bounds]
+    gaps = space.metric.between_boxes((x[stray], y[stray]) * 2, rest)
+    return stray if gaps.min() > radius else None
 
 
 def closest_approach(space: Space, first: Mask, second: Mask) -> float:

@@ -28,6 +28,7 @@ PLANAR = {
     "diagonal": square(20_000)[:, [0, 0]],
     "horizontal": square(20_000) * [1, 0],
     "outlier": np.r_[square(20_000), [[1e7, -1e7]]],
+    "outliers within reach": np.r_[square(20_000, side=2), [[20, 20], [20.5, 20], [-9, 1]]],
     "stations": square(300)[np.random.default_rng(2).integers(300, size=20_000)],
     "ties": lattice(120),
 }
