@@ -28,6 +28,7 @@ nav:
       - Time: tutorials/time.md
       - Nested tuning: tutorials/tuning.md
       - Blocks, buffers and matching: tutorials/space.md
+      - Exposure and disease studies: tutorials/studies.md
   - Reference:
       - Distances and CRSs: distances.md
       - Scores and audits: evaluation.md

@@ -6,8 +6,10 @@ from .diagnostics.ranges import estimate_range as estimate_range
 from .evaluation.comparison import compare as compare
 from .evaluation.fronts import NestedGroupedCV as NestedGroupedCV
 from .evaluation.fronts import TrustCV as TrustCV
+from .evaluation.lag import SpatialLag as SpatialLag
 from .evaluation.recommend import recommend_cv as recommend_cv
 from .evaluation.scoring import evaluate as evaluate
+from .evaluation.selection import ForwardSelection as ForwardSelection
 from .folds.result import Folds as Folds
 from .rows.features import drop_geometry as drop_geometry
 from .saving.reopen import read_folds as read_folds

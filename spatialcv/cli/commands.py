@@ -49,7 +49,7 @@ def _refuse_unused(source: Source, splitter: Any, metadata: dict[str, Any]) -> N
             )
 
 
-def _print_table(table: pd.DataFrame) -> None:
+def print_table(table: pd.DataFrame) -> None:
     print(readable(table.head(_MOST_LINES)).to_string(index=False))
     if len(table) > _MOST_LINES:
         print(f"... and {len(table) - _MOST_LINES:,} more")
@@ -95,7 +95,7 @@ def split(
     folds = splitter.make_folds(data.table, data.target, **metadata)
     print(folds.description)
     quick = len(folds) <= _MOST_LINES and "coordinates" in splitter.needs()
-    _print_table(folds.summary(distances=quick))
+    print_table(folds.summary(distances=quick))
     for path, options_taken in zip(outputs, takes, strict=True):
         folds.to_file(path, rows=rows, **{k: v for k, v in extras.items() if k in options_taken})
         print(f"Wrote {path}")

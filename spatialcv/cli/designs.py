@@ -7,7 +7,7 @@ from typing import Any
 
 import spatialcv as scv
 from spatialcv._common import check_choice
-from spatialcv.cli.options import METHODS, MODELS, OPTION_OF, Design, Source
+from spatialcv.cli.options import METHODS, MODELS, OPTION_OF, Design, Modelling, Source, listed
 from spatialcv.cli.wording import flag
 
 _SPLITTERS = (
@@ -22,12 +22,14 @@ _BY_NAME: dict[str, Any] = dict(zip(METHODS, _SPLITTERS, strict=True))
 _SPATIAL_OPTIONS = ("block_size", "block_shape", "blocks", "assignment")
 
 
-def method_of(design: Design, source: Source, located: bool) -> str:
+def method_of(design: Design, source: Source, located: bool, same_time: bool) -> str:
     """The method asked for, or else the one that keeps apart all that was mentioned."""
     if design.method is not None:
         check_choice("--method", design.method, METHODS)
         return design.method
     if source.time is None:
+        return _method_in_space(design, source, located)
+    if same_time:  # the lag needs other places at the very time that is tested
         return _method_in_space(design, source, located)
     return "spacetime" if located or source.groups else _method_in_time(design)
 
@@ -50,7 +52,7 @@ def _method_in_time(design: Design) -> str:
 
 def build_splitter(design: Design, source: Source, located: bool, data: dict[str, Any]) -> Any:
     """``data`` has what the splitter may take from files and columns."""
-    method = method_of(design, source, located)
+    method = method_of(design, source, located, data.pop("same_time"))
     given = {
         name: _number_or_text(value)
         for name, value in asdict(design).items()
@@ -92,22 +94,30 @@ def _number_or_text(value: Any) -> Any:
     return value
 
 
-def build_model(name: str, classify: bool) -> Any:
+def build_model(name: str, classify: bool, modelling: Modelling) -> Any:
     """The named model, behind steps that fill gaps, scale numbers and encode text."""
     from sklearn import compose, ensemble, impute, linear_model, neighbors, pipeline, preprocessing
 
     check_choice("--model", name, MODELS)
-    regressor, classifier = {
+    kinds: dict[str, tuple[Any, Any]] = {
         "ridge": (linear_model.Ridge, linear_model.RidgeClassifier),
         "linear": (linear_model.LinearRegression, linear_model.LogisticRegression),
         "logistic": (linear_model.LogisticRegression, linear_model.LogisticRegression),
+        # The default penalty and tolerance would flatten the rates of a rare disease.
+        "poisson": (
+            partial(linear_model.PoissonRegressor, alpha=0, tol=1e-10, max_iter=1000),
+            None,
+        ),
         "random-forest": (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
         "gradient-boosting": (
             ensemble.HistGradientBoostingRegressor,
             ensemble.HistGradientBoostingClassifier,
         ),
         "knn": (neighbors.KNeighborsRegressor, neighbors.KNeighborsClassifier),
-    }[name]
+    }
+    regressor, classifier = kinds[name]
+    if classify and classifier is None:
+        raise ValueError("--model poisson is for counts, and the target is taken as classes.")
     model = classifier() if classify else regressor()
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
@@ -121,4 +131,13 @@ def build_model(name: str, classify: bool) -> Any:
     prepare = compose.make_column_transformer(
         (numbers, compose.make_column_selector(dtype_include="number")), remainder=text
     )
-    return pipeline.make_pipeline(prepare, model)
+    steps = [prepare, model]
+    if modelling.select_features:
+        steps = [
+            scv.ForwardSelection(
+                pipeline.make_pipeline(*steps), scoring=next(iter(listed(modelling.scoring)), None)
+            )
+        ]
+    if modelling.spatial_lag is not None:
+        steps.insert(0, scv.SpatialLag(modelling.spatial_lag, same_time=modelling.same_time))
+    return pipeline.make_pipeline(*steps)

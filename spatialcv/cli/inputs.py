@@ -97,12 +97,16 @@ class Input:
         with speaking({"layer": "--prediction-layer"}):
             return scv.read_samples(path, layer=self.source.prediction_layer)
 
-    def design(self, design: Design) -> tuple[Any, dict[str, Any]]:
+    def design(self, design: Design, same_time: bool = False) -> tuple[Any, dict[str, Any]]:
         """The splitter, and the metadata for it."""
         if isinstance(self.unlocated, UnknownUnitsError) and design.method is None:
             raise self.unlocated
         metadata = self.metadata
-        data = {"prediction_area": self.prediction_area, "features": self.features}
+        data = {
+            "prediction_area": self.prediction_area,
+            "features": self.features,
+            "same_time": same_time,
+        }
         if design.blocks is not None:
             data["blocks"] = scv.read_samples(design.blocks)
         if design.method == "hierarchical":

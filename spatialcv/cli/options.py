@@ -14,7 +14,7 @@ METHODS = (
     "stratified-group", "leave-one-group-out", "leave-groups-out", "hierarchical", "time",
     "expanding", "rolling", "purged", "combinatorial", "purged-group", "period", "spacetime",
 )  # fmt: skip
-MODELS = ("ridge", "linear", "logistic", "random-forest", "gradient-boosting", "knn")
+MODELS = ("ridge", "linear", "logistic", "poisson", "random-forest", "gradient-boosting", "knn")
 #: The option behind each parameter that is named differently.
 OPTION_OF = {
     "random_state": "seed", "purge_gap": "gap", "embargo_size": "embargo", "step_size": "step",
@@ -94,7 +94,9 @@ NotApplicable = Annotated[
 
 @dataclass
 class Modelling:
-    model: Annotated[str, Option(help=f"One of {', '.join(MODELS)}.")] = "random-forest"
+    model: Annotated[
+        str, Option(help=f"One of {', '.join(MODELS)}; several, with commas, are compared.")
+    ] = "random-forest"
     covariates: Annotated[
         list[Path] | None, _option("A raster of features, and the area to predict. May repeat.")
     ] = None
@@ -102,6 +104,21 @@ class Modelling:
     positive_class: Annotated[str | None, _option("The class that is the event.")] = None
     weights: Annotated[str | None, _option("The column of sample weights.")] = None
     score_weight: Annotated[str | None, _option("The column of weights for scoring alone.")] = None
+    exposure: Annotated[
+        str | None, _option("For counts, the column of the population at risk.")
+    ] = None
+    spatial_lag: Annotated[int | None, _option("Add the mean target of this many neighbours.")] = (
+        None
+    )
+    same_time: Annotated[
+        bool, _option("Take that lag from the row's own --time.", "--same-time")
+    ] = False
+    select_features: Annotated[
+        bool, _option("Choose features forward, in each fold.", "--select-features")
+    ] = False
+    scoring: Annotated[str | None, _option("Metrics, with commas. The first one leads.")] = None
+    scores_by: Annotated[str | None, _option("Also score each value of this column.")] = None
+    map_time: Annotated[str | None, _option("With --same-time, the time to map.")] = None
     interval_level: Annotated[float | None, _option("Of the map's intervals; 0.9 by default.")] = (
         None
     )

@@ -10,10 +10,12 @@ import pandas as pd
 
 import spatialcv as scv
 from spatialcv._common import import_extra
-from spatialcv.cli.commands import check_outputs, print_json
+from spatialcv.cli.commands import check_outputs, print_json, print_table
 from spatialcv.cli.designs import build_model
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Modelling, Source, listed
+from spatialcv.evaluation.comparison import Comparison
+from spatialcv.evaluation.printout import diagnoses
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.rows.samples import read_locations
 from spatialcv.saving.flatfiles import write_csv
@@ -33,9 +35,10 @@ def evaluate(
     rasters = modelling.covariates or []
     if source.target is None:
         raise ValueError("evaluate needs --target.")
-    if source.features is None and not rasters:
+    if source.features is None and not rasters and modelling.spatial_lag is None:
         raise ValueError("evaluate needs --features or --covariates.")
     _check_kinds(outputs, modelling)
+    _check_lag(source, outputs, modelling)
     check_outputs(
         outputs, [source.input, source.prediction_area, design.blocks, *rasters], overwrite
     )
@@ -45,31 +48,59 @@ def evaluate(
         _add_covariates(data, rasters)
         if any(path.suffix.lower() in SUFFIXES for path in outputs):
             _check_mappable(data, rasters)
-    splitter, metadata = _design(data, design, recommended=bool(rasters))
+    splitter, metadata = _design(data, design, bool(rasters), modelling.same_time)
     is_number = data.table[data.target].dtype.kind in "iuf"
     classify = modelling.classify or not is_number or modelling.positive_class is not None
-    result = scv.evaluate(
-        build_model(modelling.model, classify),
-        data.table,
-        data.target,
-        cv=splitter,
-        features=data.features,
-        positive_class=modelling.positive_class,
-        sample_weight=data.values(modelling.weights, "--weights"),
-        score_weight=data.values(modelling.score_weight, "--score-weight"),
-        n_jobs=modelling.n_jobs,
-        prediction_area=data.prediction_area,
-        not_applicable=listed(modelling.not_applicable),
-        **metadata,
-    )
+    models = {name: build_model(name, classify, modelling) for name in listed(modelling.model)}
+    by = data.column(modelling.scores_by, "--scores-by")
+    options: dict[str, Any] = metadata | {
+        "cv": splitter,
+        "features": data.features or [],
+        "scoring": listed(modelling.scoring) or None,
+        "positive_class": modelling.positive_class,
+        "sample_weight": data.values(modelling.weights, "--weights"),
+        "score_weight": data.values(modelling.score_weight, "--score-weight"),
+        "exposure": data.values(modelling.exposure, "--exposure"),
+        "n_jobs": modelling.n_jobs,
+        "prediction_area": data.prediction_area,
+        "not_applicable": listed(modelling.not_applicable),
+    }
+    if len(models) != 1:
+        if outputs or by:
+            raise ValueError("-o and --scores-by are for one --model. Compare first, then choose.")
+        return _print_comparison(scv.compare(models, data.table, data.target, **options), as_json)
+    result = scv.evaluate(next(iter(models.values())), data.table, data.target, **options)
+    breakdown = None if by is None else result.scores_by(by).reset_index()
     if as_json:
-        print_json(_as_json(result))
+        print_json(_as_json(result, breakdown))
     else:
-        print(result.describe(every_check=True))
+        print(result.describe(every_check=True), "", *diagnoses(result), sep="\n")
+        if breakdown is not None:
+            print()
+            print_table(breakdown.loc[:, ~breakdown.columns.str.startswith("baseline_")])
     for path in outputs:
         _write(result, path, modelling)
         print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
     return result.overall_status != "FAILED"
+
+
+def _print_comparison(comparison: Comparison, as_json: bool) -> bool:
+    first = next(iter(comparison.results.values()))
+    if as_json:
+        tables = {"models": comparison.table.reset_index(), "differences": comparison.differences}
+        records = {name: table.to_dict("records") for name, table in tables.items()}
+        print_json({"design": first.folds.description, **records, "audit": first.audit.to_dict()})
+    else:
+        print(first.folds.description, comparison, first.audit, sep="\n\n")
+    return first.overall_status != "FAILED"
+
+
+def _check_lag(source: Source, outputs: list[Path], modelling: Modelling) -> None:
+    if modelling.same_time and (modelling.spatial_lag is None or source.time is None):
+        raise ValueError("--same-time needs --spatial-lag and --time.")
+    maps_a_time = modelling.same_time and any(path.suffix.lower() in SUFFIXES for path in outputs)
+    if maps_a_time != (modelling.map_time is not None):
+        raise ValueError("--map-time, --same-time and a .tif output go together.")
 
 
 def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
@@ -116,16 +147,20 @@ def _check_mappable(data: Input, rasters: list[Path]) -> None:
     BandFeatures.of(pd.DataFrame(data.table[data.features]), read_locations(data.table), rasters)
 
 
-def _design(data: Input, design: Design, recommended: bool) -> tuple[Any, dict[str, Any]]:
+def _design(
+    data: Input, design: Design, recommended: bool, same_time: bool
+) -> tuple[Any, dict[str, Any]]:
     """For a map with no design of the user's, the one that ``recommend_cv`` gives."""
     if not recommended or replace(design, n_splits=None) != Design() or data.source.end_time:
-        return data.design(design)
+        return data.design(design, same_time)
     metadata = {name: data.metadata[name] for name in ("groups", "timestamps")}
     options: Any = {"prediction_area": data.prediction_area, "n_splits": design.n_splits or 5}
-    return scv.recommend_cv(data.table, data.target, **options, **metadata).splitter, metadata
+    held_apart: Any = metadata | ({"timestamps": None} if same_time else {})
+    return scv.recommend_cv(data.table, data.target, **options, **held_apart).splitter, metadata
 
 
-def _as_json(result: Evaluation) -> dict[str, Any]:
+def _as_json(result: Evaluation, breakdown: pd.DataFrame | None) -> dict[str, Any]:
+    line, moran, chosen = *result.diagnostics, result.selection_frequency
     return {
         "design": result.folds.description,
         "estimate": result.estimate,
@@ -135,6 +170,10 @@ def _as_json(result: Evaluation) -> dict[str, Any]:
         "pooled": result.pooled,
         "baseline": result.baseline,
         "scores": result.scores.to_dict("records"),
+        "scores_by": None if breakdown is None else breakdown.to_dict("records"),
+        "calibration": line and {"slope": line.slope, "intercept": line.intercept},
+        "residual_autocorrelation": moran and {"moran": moran.moran, "p_value": moran.p_value},
+        "selection_frequency": None if chosen is None else chosen.to_dict(),
         "audit": result.audit.to_dict(),
     }
 
@@ -150,4 +189,4 @@ def _write(result: Evaluation, path: Path, modelling: Modelling) -> None:
         write_csv(path, table)
     else:
         level = 0.9 if modelling.interval_level is None else modelling.interval_level
-        result.predict_raster(modelling.covariates or [], path, level)
+        result.predict_raster(modelling.covariates or [], path, level, timestamp=modelling.map_time)

@@ -13,6 +13,7 @@ from spatialcv.diagnostics.evidence import (
     Evidence,
 )
 from spatialcv.diagnostics.giveaways import CERTAIN, SUSPICIOUS, strengths
+from spatialcv.diagnostics.interpolations import interpolated
 
 _LARGEST_SHIFT = 0.25
 
@@ -64,4 +65,10 @@ def target_leakage(evidence: Evidence) -> Check:
                 f"The feature {listing(suspects)} alone {how}determines the target. Drop it "
                 "unless it is really known at prediction time.",
             )
+    if names := interpolated(evidence.samples, evidence.table):
+        return Check(
+            NEEDS_REVIEW,
+            f"The feature {listing(names)} looks like an interpolation of nearby targets. If so, "
+            "test rows' targets are in the training features: use SpatialLag inside the model.",
+        )
     return Check(PASSED, "No single feature gives the target away.")

@@ -10,8 +10,9 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from spatialcv._common import Array, listing
-from spatialcv.evaluation.handover import fit_with_metadata
+from spatialcv.evaluation.handover import fit_with_metadata, selected_by, takes_weights
 from spatialcv.evaluation.task import Task, configured
+from spatialcv.rows.context import RowContext, presenting
 
 
 class FitError(RuntimeError):
@@ -32,6 +33,8 @@ class FoldFit:
     model: Any = None
     #: For each class, where a row's score stands among the model's scores for reference rows.
     standings: Array | None = None
+    #: The features that a selection inside the model chose, and all that it could have.
+    selection: tuple[list[Any], list[Any]] | None = None
 
 
 def fit_fold(
@@ -53,15 +56,17 @@ def fit_fold(
         features: Any = partial(task.features_of, train=train, model=fitted)
         if type(fitted) in (DummyClassifier, DummyRegressor) and not scorers:
             features = _no_features
-        fit_with_metadata(fitted, features(train), task.samples, train, task.fit_weight)
+        with presenting(features(train), task.context(train, fitted)) as X:
+            weights = _fit_weights(task, fitted, train)
+            fit_with_metadata(fitted, X, task.outcome(train), task.samples, train, weights)
         kept = fitted if keep_model else None
         if not len(test):
             return FoldFit(test, np.empty(0), model=kept)
-        predicted, responses = predict(task, fitted, features(test))
+        predicted, responses = predict_rows(task, fitted, features(test), test)
         standings = None
         if reference is not None and responses:
             method = next(iter(responses))
-            usual = predict(task, fitted, features(reference))[1][method]
+            usual = predict_rows(task, fitted, features(reference), reference)[1][method]
             standings = _standings(responses[method], usual, task.target.codes[reference])
         # Each scorer gets features of its own, which it may alter.
         scores = {
@@ -74,7 +79,17 @@ def fit_fold(
             f"The {name} failed in {where}{setting}: {_lone_class(task, train)}"
             f"{type(error).__name__}: {error}"
         ) from error
-    return FoldFit(test, predicted, responses, scores, kept, standings)
+    return FoldFit(test, predicted, responses, scores, kept, standings, selected_by(fitted))
+
+
+def _fit_weights(task: Task, model: Any, rows: Array) -> Array | None:
+    """A rate counts by its exposure, which gives a Poisson model the fit that an offset would."""
+    weights = None if task.fit_weight is None else task.fit_weight[rows]
+    if task.exposure is None or not takes_weights(model):
+        return weights
+    # With a mean of 1, so that the unit of exposure does not change what a penalty means.
+    share = task.exposure[rows] / task.exposure[rows].mean()
+    return share if weights is None else weights * share
 
 
 def _standings(scores: Array, usual: Array, classes: Array) -> Array:
@@ -94,8 +109,22 @@ def _no_features(rows: Array) -> Array:
     return np.empty((len(rows), 0))
 
 
-def predict(task: Task, model: Any, X: Any) -> tuple[Array, dict[str, Array]]:
+def predict_rows(task: Task, model: Any, X: Any, rows: Array) -> tuple[Array, dict[str, Array]]:
+    """``predict``, for some of the task's own rows."""
+    exposure = None if task.exposure is None else task.exposure[rows]
+    return predict(task, model, X, task.context(rows, model), exposure)
+
+
+def predict(
+    task: Task, model: Any, X: Any, context: RowContext | None, exposure: Array | None
+) -> tuple[Array, dict[str, Array]]:
     """A fitted model's predictions, and a classifier's scores for each of the task's classes."""
+    with presenting(X, context) as X:
+        values, responses = _predict(task, model, X)
+    return values if exposure is None else values * exposure, responses
+
+
+def _predict(task: Task, model: Any, X: Any) -> tuple[Array, dict[str, Array]]:
     values = np.asarray(model.predict(X))
     values = values.reshape(len(values))
     if (classes := task.classes) is None:
@@ -125,7 +154,8 @@ def _score(
     weights = task.score_weight
     weighting = {} if weights is None else {"sample_weight": weights[rows]}
     try:
-        return float(scorer(model, X, task.target.values[rows], **weighting)), ""
+        with presenting(X, task.context(rows, model)) as X:
+            return float(scorer(model, X, task.outcome(rows), **weighting)), ""
     except Exception as error:
         # A scorer that looks inside the model may find nothing in the baseline.
         if not (forgiving or isinstance(error, ValueError)):

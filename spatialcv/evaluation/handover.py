@@ -17,11 +17,20 @@ from sklearn.utils.validation import has_fit_parameter
 
 from spatialcv._common import Array, arg
 from spatialcv.folds.result import Folds
+from spatialcv.rows.context import ReadsContext, steps_of
 from spatialcv.rows.samples import Samples, length
 from spatialcv.splitters.adapters import as_folds, asked_for
 from spatialcv.splitters.base import Splitter
 
 _ROWS, _WEIGHT = "spatialcv_rows", "spatialcv_weight"  # their names under metadata routing
+
+
+class FitsItsOwnSteps(ReadsContext):
+    """Marks an estimator that itself hands the steps within it their weights and metadata."""
+
+    estimator: Any
+    selected_: list[Any]
+    features_: list[Any]
 
 
 def inner_splitters(model: Any) -> dict[str, Any]:
@@ -81,13 +90,15 @@ class _StandIn:
 
 
 def fit_with_metadata(
-    model: Any, X: Any, samples: Samples, rows: Array, weights: Array | None
+    model: Any, X: Any, y: Array, samples: Samples, rows: Array, weights: Array | None
 ) -> None:
-    """Fit ``model``, which is ours to change, on the features X of ``rows``."""
+    """Fit ``model``, which is ours to change, on the X, y and weights of ``rows``."""
+    managed = tuple(f"{name}__" if name else "" for name in steps_of(model, FitsItsOwnSteps))
     stand_ins = {
         name: _StandIn(splitter, own_samples(splitter, samples).take(rows))
         for name, splitter in inner_splitters(model).items()
-        if isinstance(splitter, Splitter) or asked_for(splitter, samples)
+        if not name.startswith(managed)
+        and (isinstance(splitter, Splitter) or asked_for(splitter, samples))
     }
     users_routing = get_config()["enable_metadata_routing"]
     # Only routing follows rows into a search within a search.
@@ -104,8 +115,8 @@ def fit_with_metadata(
     with config_context(enable_metadata_routing=users_routing or nested):
         if weights is not None:
             keyword = "sample_weight" if users_routing else _weight_keyword(model, nested)
-            metadata[keyword] = weights[rows]
-        model.fit(X, samples.need("y")[rows], **metadata)
+            metadata[keyword] = weights
+        model.fit(X, y, **metadata)
     if stand_ins:
         model.set_params(**{name: stand_in.splitter for name, stand_in in stand_ins.items()})
 
@@ -122,19 +133,57 @@ def _path_to_learner(model: Any) -> list[tuple[str, Any]]:
         name, last = model.steps[-1]
         return [(f"{name}__", model), *_path_to_learner(last)]
     inner = getattr(model, "regressor", getattr(model, "estimator", None))
+    if isinstance(model, FitsItsOwnSteps):
+        return [("", model)]
     passes_on = inner is not None and (
         isinstance(inner, Pipeline) or not has_fit_parameter(model, "sample_weight")
     )
     return [("", model), *(_path_to_learner(inner) if passes_on else [])]
 
 
+def takes_weights(model: Any) -> bool:
+    learner = _path_to_learner(model)[-1][1]
+    if isinstance(learner, FitsItsOwnSteps):
+        return takes_weights(learner.estimator)
+    names = ("sample_weight", "kwargs", "params", "fit_params")
+    return any(has_fit_parameter(learner, name) for name in names)
+
+
+def refuse_resampled_context(model: Any) -> None:
+    """An ensemble that draws rows at random leaves no trace of which they were."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    for name, step in steps_of(model, ReadsContext).items():
+        path = name.split("__")
+        if any("__".join([*path[:depth], "n_estimators"]) in params for depth in range(len(path))):
+            raise ValueError(
+                f"{type(step).__name__} cannot be inside bagging or boosting, which hide their "
+                "rows' "
+                "locations. Put it ahead of the ensemble, in a pipeline."
+            )
+
+
+def selected_by(model: Any) -> tuple[list[Any], list[Any]] | None:
+    """What a fitted model's ``ForwardSelection`` chose, and what it chose among."""
+    if isinstance(model, FitsItsOwnSteps):
+        return model.selected_, model.features_
+    if not isinstance(model, Pipeline):
+        inner = getattr(model, "best_estimator_", getattr(model, "regressor_", None))
+        return None if inner is None else selected_by(inner)
+    for place, (_, step) in enumerate(model.steps):
+        if (found := selected_by(step)) is None:
+            continue
+        before = [hasattr(earlier, "get_feature_names_out") for _, earlier in model.steps[:place]]
+        if before and all(before) and isinstance(found[1][0], int):
+            names = model[:place].get_feature_names_out().tolist()
+            return [names[k] for k in found[0]], names
+        return found
+    return None
+
+
 def _weight_keyword(model: Any, routed: bool) -> str:
     path = _path_to_learner(model)
     learner = path[-1][1]
-    if not any(
-        has_fit_parameter(learner, name)
-        for name in ("sample_weight", "kwargs", "params", "fit_params")
-    ):
+    if not takes_weights(model):
         raise ValueError(
             f"{type(learner).__name__} cannot be fitted with weights. Pass them as "
             f"{arg('score_weight=')} to weight the scores alone"

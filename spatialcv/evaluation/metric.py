@@ -23,6 +23,8 @@ class Metric(ABC):
     scale: Scale
     #: The power of the errors' size with which its loss grows.
     degree: int = field(default=2, kw_only=True)
+    #: Its best value, if both more and less are worse.
+    ideal: float | None = field(default=None, kw_only=True)
 
     @abstractmethod
     def pooled(self, table: OutOfFold) -> Score:
@@ -33,7 +35,13 @@ class Metric(ABC):
         return self.pooled(table)
 
     def by_fold(self, table: OutOfFold) -> list[Score]:
-        return [self.pooled(part) for part in table.by_fold()]
+        return self.by_part(table, table.fold, table.n_folds)
+
+    def by_part(self, table: OutOfFold, part: Array, n_parts: int) -> list[Score]:
+        """The score of each part's lines together."""
+        order = np.argsort(part, kind="stable")
+        parts = np.split(order, part[order].searchsorted(range(1, n_parts)))
+        return [self.pooled(table.take(lines)) for lines in parts]
 
     def without_each(self, table: OutOfFold, unit: Array) -> Array:
         """The estimate with the lines of each unit left out in turn."""
@@ -45,7 +53,13 @@ class Metric(ABC):
 
     def gain(self, value: Any) -> Any:
         """The value with the sign that makes more better."""
+        if self.ideal is not None:
+            return -abs(value - self.ideal)
         return -value if self.scale == "loss" else value
+
+    def improves(self, value: float, on: float) -> bool:
+        """Whether ``value`` is better by more than rounding."""
+        return bool(self.gain(value) - self.gain(on) > 1e-10 * abs(on))
 
 
 @dataclass(frozen=True)
@@ -63,15 +77,12 @@ class Summed(Metric):
             values = self.value(sums)
         return np.where(np.isfinite(values), values, np.nan)
 
-    def _scores(self, table: OutOfFold, part: Array, n_parts: int) -> list[Score]:
+    def by_part(self, table: OutOfFold, part: Array, n_parts: int) -> list[Score]:
         values = self._values(self.sums(table, part, n_parts)).tolist()
         return [(value, self.undefined if np.isnan(value) else "") for value in values]
 
     def pooled(self, table: OutOfFold) -> Score:
-        return self._scores(table, np.zeros(len(table), dtype=np.intp), 1)[0]
-
-    def by_fold(self, table: OutOfFold) -> list[Score]:
-        return self._scores(table, table.fold, table.n_folds)
+        return self.by_part(table, np.zeros(len(table), dtype=np.intp), 1)[0]
 
     def without_each(self, table: OutOfFold, unit: Array) -> Array:
         sums = self.sums(table, unit, unit.max() + 1)

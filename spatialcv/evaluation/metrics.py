@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import kl_div
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from spatialcv._common import Array, arg, listing
+from spatialcv._common import Array, arg, counted, listing, refuse_rows
 from spatialcv.evaluation.metric import Metric, Summed, weighted_sums
+from spatialcv.evaluation.panel import ByPlace, spatial_r2, temporal_r2
 from spatialcv.evaluation.ranking import Ranking, area_under_curve, average_precision
 from spatialcv.evaluation.scorers import as_metric
 from spatialcv.evaluation.table import OutOfFold
@@ -27,6 +29,59 @@ def _sizes(table: OutOfFold, part: Array, n_parts: int) -> Array:
 def _squares_and_variance(table: OutOfFold, part: Array, n_parts: int) -> Array:
     centred = table.observed - table.observed.mean()
     return weighted_sums(table, part, n_parts, table.residual**2, centred, centred**2)
+
+
+def _excess(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    return weighted_sums(table, part, n_parts, -table.residual)
+
+
+def _products(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    x, y = (values - table.observed.mean() for values in (table.predicted, table.observed))
+    return weighted_sums(table, part, n_parts, x, y, x**2, x * y)
+
+
+def _slope(sums: Array) -> Array:
+    weight, x, y, squares, products = sums
+    variation = squares - x**2 / weight
+    return np.where(variation > 1e-10 * squares, (products - x * y / weight) / variation, np.nan)
+
+
+def _least_count(table: OutOfFold) -> float:
+    """A count of zero or less would make the deviance infinite, so it is raised to this."""
+    return 1e-6 * table.task.target.values.mean() or 1e-300
+
+
+def _deviance(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    expected = table.predicted.clip(_least_count(table))
+    return weighted_sums(table, part, n_parts, 2 * kl_div(table.observed, expected))
+
+
+class _Deviance(Summed):
+    def remark(self, table: OutOfFold) -> str:
+        if not (count := int(np.sum((table.predicted <= 0) & (table.observed > 0)))):
+            return ""
+        return (
+            f"The model expected no cases in {counted(count, 'test row')} with some. {self.name} "
+            "takes those predictions as a millionth of the mean."
+        )
+
+
+def _brier(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    given, task = table.probabilities, table.task
+    if given is None:
+        return np.zeros((2, n_parts))
+    misses = (table.observed[:, None] == np.arange(given.shape[1])) - given
+    alone = task.positive is not None or given.shape[1] == 2
+    squares = misses[:, task.event] ** 2 if alone else (misses**2).sum(axis=1)
+    return weighted_sums(table, part, n_parts, squares)
+
+
+def _rejections(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    """For each class and part: the weight of the other rows, and of those not called by it."""
+    found, true, called = _confusion(table, part, n_parts)
+    others = true.sum(axis=0) - true
+    sums = np.array([others, others - (called - found)])
+    return sums if table.task.positive is None else sums[:, [table.task.positive]]
 
 
 def _surprise(table: OutOfFold, part: Array, n_parts: int) -> Array:
@@ -108,14 +163,28 @@ _REGRESSION = [
     Summed("mae", "loss", _sizes, _mean, degree=1),
     Summed("r2", "skill", _squares_and_variance, _r2, "the target does not vary"),
     Summed("mse", "loss", _squares, _mean),
+    Summed("bias", "plain", _excess, _mean, ideal=0),
+    Summed("slope", "plain", _products, _slope, "the predictions do not vary", ideal=1),
+    ByPlace("spatial_r2", "skill", spatial_r2, "the places' means do not vary"),
+    ByPlace("temporal_r2", "skill", temporal_r2, "the target does not vary at any place"),
+    _Deviance("poisson_deviance", "loss", _deviance, _mean),
 ]
 _OF_EVENT = [
     Ranking("average_precision", "share", average_precision),
     *map(_of_event, ("f1", "precision", "recall"), (_f1, _precision, _recall)),
+    _of_event("sensitivity", _recall),
+    Summed(
+        "specificity",
+        "share",
+        _rejections,
+        lambda sums: _mean(sums).mean(axis=0),
+        "the test rows have one class",
+    ),
 ]
 _CLASSIFICATION = [
     Ranking("roc_auc", "share", area_under_curve),
     Summed("log_loss", "loss", _surprise, _mean, "there are no probabilities"),
+    Summed("brier", "loss", _brier, _mean, "there are no probabilities"),
     Summed("accuracy", "share", _confusion, _accuracy),
     Summed(
         "balanced_accuracy", "share", _confusion, _balanced_accuracy, "the test rows have one class"
@@ -123,16 +192,18 @@ _CLASSIFICATION = [
     *_OF_EVENT,
 ]
 _DEFAULTS = ("rmse", "mae", "r2", "roc_auc", "log_loss", "accuracy", "balanced_accuracy")
+_FOR_PANELS = ("bias", "slope", "spatial_r2", "temporal_r2")
 
 
 def read_scoring(scoring: Any, task: Task) -> list[Metric]:
     """The metrics asked for. The first is the one to tune on."""
-    beyond = set() if "predict_proba" in task.responses else {"log_loss"}
+    beyond = set() if "predict_proba" in task.responses else {"log_loss", "brier"}
     beyond |= set() if task.responses else {"roc_auc", "average_precision"}
     known: list[Any] = _REGRESSION if task.classes is None else _CLASSIFICATION
     usable = {metric.name: metric for metric in known if metric.name not in beyond}
     if scoring is None:
-        return [metric for name, metric in usable.items() if name in _DEFAULTS]
+        names = ("poisson_deviance",) * (task.exposure is not None) + _DEFAULTS
+        return [usable[name] for name in names + _FOR_PANELS * task.is_panel if name in usable]
     if not isinstance(scoring, Mapping):
         listed = scoring if isinstance(scoring, list | tuple) else [scoring]
         scoring = {s if isinstance(s, str) else getattr(s, "__name__", "score"): s for s in listed}
@@ -150,10 +221,14 @@ def _metric(name: str, how: Any, usable: dict[str, Metric], task: Task) -> Metri
     if how in usable:
         if usable[how] in _OF_EVENT:
             task.require_event(how)
+        if isinstance(usable[how], ByPlace) and task.places.max() == 0:
+            raise ValueError(f"{how} needs rows at several places.")
+        if how == "poisson_deviance":
+            refuse_rows(task.target.values < 0, f"{arg('y')} is negative", f"{how} is for counts.")
         return replace(usable[how], name=name)
     if how not in get_scorer_names() or how in [m.name for m in (*_REGRESSION, *_CLASSIFICATION)]:
         raise ValueError(
             f"{arg('scoring', how)} is not available for {type(task.model).__name__}. Use "
-            f"{listing(usable)}, or the name of a scikit-learn scorer."
+            f"{listing(usable, 20)}, or the name of a scikit-learn scorer."
         )
     return as_metric(name, get_scorer(how), task)

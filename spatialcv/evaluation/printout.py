@@ -10,6 +10,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from spatialcv._common import counted, listing, number, readable
 from spatialcv.diagnostics.evidence import FAILED, NEEDS_REVIEW, NOT_CHECKED
+from spatialcv.evaluation.handover import FitsItsOwnSteps, takes_weights
+from spatialcv.evaluation.task import Task
 
 if TYPE_CHECKING:
     from spatialcv.evaluation.result import Evaluation
@@ -22,7 +24,15 @@ _PLAIN_BASELINES = {
 
 
 def model_name(model: Any) -> str:
+    if isinstance(model, FitsItsOwnSteps):
+        return model_name(model.estimator)
     return model_name(model.steps[-1][1]) if hasattr(model, "steps") else type(model).__name__
+
+
+def baseline_name(task: Task) -> str:
+    if task.exposure is not None and repr(task.baseline) == repr(DummyRegressor()):
+        return "the training rate times exposure"
+    return _PLAIN_BASELINES.get(repr(task.baseline)) or model_name(task.baseline)
 
 
 def headline(result: "Evaluation") -> str:
@@ -37,9 +47,9 @@ def headline(result: "Evaluation") -> str:
 
 def verdict(result: "Evaluation") -> str:
     """Whether the model beats the baseline on the first metric, by their paired difference."""
-    metric, baseline = result.metrics[0], result.task.baseline
+    metric = result.metrics[0]
     ours, theirs = result.estimate[metric.name], result.baseline[metric.name]
-    rival = f"the baseline ({_PLAIN_BASELINES.get(repr(baseline)) or model_name(baseline)})"
+    rival = f"the baseline ({baseline_name(result.task)})"
     if np.isnan(lead := metric.gain(ours) - metric.gain(theirs)):
         return f"The model cannot be compared with {rival} on {metric.name}."
     rival += f", whose {metric.name} is {number(theirs)}"
@@ -83,15 +93,30 @@ def correction(result: "Evaluation") -> list[str]:
 def overview(result: "Evaluation") -> pd.DataFrame:
     summary = result.summary()
     table = pd.concat([summary["estimate"], result.intervals[["low", "high"]]], axis=1)
-    return table.join(summary[["baseline", "pooled", "fold_mean", "fold_spread"]]).reset_index()
+    table = table.join(summary[["baseline", "pooled", "fold_mean", "fold_spread"]])
+    if "slope" in table.index and repr(result.task.baseline) in _PLAIN_BASELINES:
+        table.loc["slope", "baseline"] = np.nan  # it would only tell the folds' means apart
+    is_rounding = table.abs().lt(1e-12 * table.abs().max(axis=1), axis=0)
+    return table.mask(is_rounding, 0).reset_index()
 
 
 def facts(result: "Evaluation") -> list[str]:
     """What was scored, and how."""
     task, features = result.task, result.features
-    shown = "those of X, which has no names" if features is None else listing(features, 30)
+    shown = (
+        "those of X, which has no names" if features is None else listing(features, 30) or "none"
+    )
     count = f" ({len(features):,} in all)" if features and len(features) > 30 else ""
     lines = [f"Design: {result.folds.description}", f"Features: {shown}{count}"]
+    if (frequency := result.selection_frequency) is not None:
+        chosen = frequency[frequency > 0]
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in chosen.head(30).items())
+        lines.append(f"Selected, by share of folds: {shares}{', ...' * (len(chosen) > 30)}")
+    if task.exposure is not None:
+        how = (
+            "weighted by it" if takes_weights(task.model) else "unweighted, as it takes no weights"
+        )
+        lines.append(f"Exposure: {task.exposure_name!r}. The model learns the rate, {how}.")
     if (classes := task.classes) is not None and task.positive is not None:
         lines.append(f"Positive class: {result.positive_class!r}")
     elif classes is not None and len(classes) == 2:
@@ -131,6 +156,10 @@ def remarks(result: "Evaluation", reasons: dict[str, str]) -> list[str]:
     if result.n_untested:
         lines.append(f"No fold tests {result.n_untested:,} of the rows.")
     return [line for line in lines if line]
+
+
+def diagnoses(result: "Evaluation") -> list[str]:
+    return [f"{found!r}." for found in result.diagnostics if found is not None]
 
 
 def _audit(result: "Evaluation") -> list[str]:

@@ -1,7 +1,9 @@
 """What ``evaluate`` returns."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,10 +14,13 @@ import pandas as pd
 from spatialcv._common import thin
 from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.auditing import Audit
+from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.diagnostics.evidence import Check, Evidence
 from spatialcv.evaluation import printout
-from spatialcv.evaluation.fitting import FoldFit, fit_fold, predict
+from spatialcv.evaluation.breakdown import scores_by
+from spatialcv.evaluation.calibration import Calibration
+from spatialcv.evaluation.fitting import FoldFit, fit_fold, predict_rows
 from spatialcv.evaluation.intervals import Jackknife
 from spatialcv.evaluation.metric import Metric, Score
 from spatialcv.evaluation.search import InnerDesign, InnerFolds, Workload
@@ -51,6 +56,8 @@ class Evaluation:
     workload: Workload
     inner_design: InnerDesign | None
     n_jobs: int | None
+    #: For each fold, what a selection inside the model chose, and among what.
+    selections: list[tuple[list[Any], list[Any]]]
     _models: dict[int, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -60,6 +67,18 @@ class Evaluation:
     @property
     def metrics(self) -> list[Metric]:
         return self.workload.metrics
+
+    def metric(self, name: str) -> Metric:
+        return next(metric for metric in self.metrics if metric.name == name)
+
+    @property
+    def selection_frequency(self) -> pd.Series | None:
+        """For each feature, the share of the folds whose ``ForwardSelection`` chose it."""
+        if not self.selections:
+            return None
+        counts = Counter({name: 0 for _, names in self.selections for name in names})
+        counts.update(name for chosen, _ in self.selections for name in chosen)
+        return pd.Series(dict(counts.most_common()), name="share") / len(self.selections)
 
     @property
     def best_params(self) -> list[dict[str, Any]] | None:
@@ -152,6 +171,40 @@ class Evaluation:
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("metric")
 
+    def scores_by(self, by: Any) -> pd.DataFrame:
+        """The pooled scores of each kind of row, such as each season, region or station.
+
+        Args:
+            by: A column of X, a list of columns, or a label for each row of X.
+
+        Returns:
+            A frame indexed by the labels, with ``n_test``, each metric and the baseline's.
+        """
+        return scores_by(self.metrics, self.table, self.baseline_table, by)
+
+    def calibration(self) -> Calibration:
+        """Observed against predicted, with a ``slope``, an ``intercept`` and ``plot()``."""
+        return Calibration.of(self.table)
+
+    def residual_autocorrelation(self) -> Autocorrelation:
+        """Moran's I of the residuals, with its ``p_value`` and a correlogram with ``plot()``.
+
+        Residuals at one location are averaged first. A high value means that the model misses
+        something that varies smoothly, which a covariate or a ``SpatialLag`` might supply.
+        """
+        locations = self.task.samples.need("coordinates", "residual_autocorrelation")
+        return Autocorrelation.of(locations, self.table.row, self.table.residual)
+
+    @cached_property
+    def diagnostics(self) -> tuple[Calibration | None, Autocorrelation | None]:
+        """Each of the two above, if these rows and this model have it."""
+        line = moran = None
+        with suppress(ValueError):
+            line = self.calibration()
+        with suppress(ValueError):
+            moran = self.residual_autocorrelation()
+        return line, moran
+
     @cached_property
     def jackknife(self) -> Jackknife:
         units = divisions(self.table, self.folds.plan)
@@ -165,7 +218,7 @@ class Evaluation:
         # With tuning, the commonest choice will do, as tuning again costs as much as a fold.
         model = self._fit_on_all(int(np.bincount(self.choices).argmax()))
         features = task.features_of(tested, np.arange(task.samples.n), model)
-        return OutOfFold.of(task, [FoldFit(tested, *predict(task, model, features))])
+        return OutOfFold.of(task, [FoldFit(tested, *predict_rows(task, model, features, tested))])
 
     @cached_property
     @shows_progress("Finding intervals")
@@ -249,12 +302,15 @@ class Evaluation:
         return self._models[choice]
 
     @shows_progress("Predicting")
-    def predict(self, new: Any, level: float = 0.9) -> Any:
+    def predict(self, new: Any, level: float = 0.9, *, timestamps: Any = None) -> Any:
         """Predict new rows with the refitted model, and say how far each may be trusted.
 
         Args:
             new: Rows with the model's features. Those that are coordinates may come from geometry.
+                They also need the column of any exposure, and for a ``SpatialLag`` their locations
+                and times, in the form that the samples had them.
             level: The share of the true values that the intervals should hold.
+            timestamps: For a lag from the same time: one time, one for each row, or a column name.
 
         Returns:
             A frame of the same kind, with the index and geometry of ``new``. ``predicted`` lies
@@ -272,10 +328,16 @@ class Evaluation:
             >>> list(result.predict(cells))[:6]
             ['predicted', 'low', 'high', 'expected_error', 'dissimilarity', 'inside']
         """
-        return self.predictor.predict(new, level)
+        return self.predictor.predict(new, level, timestamps)
 
     def predict_raster(
-        self, rasters: Rasters, path: FilePath, level: float = 0.9, *, n_jobs: int | None = None
+        self,
+        rasters: Rasters,
+        path: FilePath,
+        level: float = 0.9,
+        *,
+        timestamp: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         """Write the columns of ``predict`` for every cell, as the named bands of a GeoTIFF.
 
@@ -285,11 +347,12 @@ class Evaluation:
                 other grids are warped to that of the first.
             path: The .tif file to write.
             level: The share of the true values that the intervals should hold.
+            timestamp: For a lag from the same time, the time to map.
             n_jobs: Threads to use. By default, as many as ``evaluate`` was given.
         """
         from spatialcv.mapping.writing import write_predictions
 
-        write_predictions(self.predictor, rasters, path, level, n_jobs or self.n_jobs)
+        write_predictions(self.predictor, rasters, path, level, timestamp, n_jobs or self.n_jobs)
 
     def error_profile(self) -> "ErrorProfile":
         """The error against the prediction, the distance to training and the dissimilarity."""

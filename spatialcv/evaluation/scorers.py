@@ -15,12 +15,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from spatialcv._common import Array
-from spatialcv.evaluation.metric import Metric, Score
+from spatialcv.evaluation.metric import Metric, Score, Summed
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.evaluation.task import Task
 
 _MADE_BY_MAKE_SCORER = type(metrics.get_scorer("r2"))
 _RANKING = (metrics.roc_auc_score, metrics.average_precision_score)
+_OF_SQUARES = {
+    metrics.mean_squared_error: "mse",
+    metrics.root_mean_squared_error: "rmse",
+    metrics.r2_score: "r2",
+}
 
 
 def as_metric(name: str, scorer: Any, task: Task) -> Metric:
@@ -83,6 +88,22 @@ def reads_responses(chosen: list[Metric]) -> bool:
     return any(isinstance(metric, Replayed) for metric in chosen)
 
 
+def squared_error_kind(metric: Metric) -> tuple[str, int] | None:
+    """Whether a metric is "mse", "rmse" or "r2", and with which sign."""
+    if isinstance(metric, Replayed):
+        kind = None if metric.scorer._kwargs else _OF_SQUARES.get(metric.scorer._score_func)
+        return (
+            (kind, metric.scorer._sign)
+            if kind and (kind != "r2" or metric.scorer._sign > 0)
+            else None
+        )
+    return (
+        (metric.name, 1)
+        if metric.name in _OF_SQUARES.values() and isinstance(metric, Summed)
+        else None
+    )
+
+
 def _mean_of_folds(scores: list[Score], weights: Array) -> Score:
     values = np.array([value for value, _ in scores])
     known = ~np.isnan(values) & (weights > 0)
@@ -99,6 +120,9 @@ class OnModel(Metric):
 
     def by_fold(self, table: OutOfFold) -> list[Score]:
         return [scores[self.name] for scores in table.fold_scores]
+
+    def by_part(self, table: OutOfFold, part: Array, n_parts: int) -> list[Score]:
+        return [(np.nan, "it is known only by fold")] * n_parts
 
     def pooled(self, table: OutOfFold) -> Score:
         sizes = np.bincount(table.fold, replace(table, emphasis=None).weight, table.n_folds)

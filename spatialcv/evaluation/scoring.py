@@ -11,7 +11,7 @@ from spatialcv._common import arg
 from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.evidence import Evidence, read_not_applicable
 from spatialcv.evaluation import task as tasks
-from spatialcv.evaluation.handover import inner_splitters
+from spatialcv.evaluation.handover import inner_splitters, refuse_resampled_context
 from spatialcv.evaluation.metrics import read_scoring
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.scorers import reads_responses
@@ -22,6 +22,8 @@ from spatialcv.rows.frames import columns_as_given
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.base import Splitter
+
+WEIGHTS = ("sample_weight", "score_weight", "exposure")
 
 
 @shows_progress("Evaluating")
@@ -40,6 +42,7 @@ def evaluate(
     baseline: Any = None,
     sample_weight: Any = None,
     score_weight: Any = None,
+    exposure: Any = None,
     param_grid: Any = None,
     inner_cv: Any = None,
     n_jobs: int | None = None,
@@ -65,6 +68,8 @@ def evaluate(
         baseline: An estimator to beat. By default, the training mean or class shares.
         sample_weight: Weights for fitting and scoring, or a column name.
         score_weight: Weights for scoring alone, in place of those.
+        exposure: For counts, the population at risk or its column name. The model learns the rate,
+            weighted by exposure. Predictions and scores are of counts.
         param_grid: A grid, or a list of grids, to search inside each fold.
         inner_cv: The splitter for that search, or its number of folds. By default, ``cv``'s design.
         n_jobs: Processes to use, as in joblib.
@@ -91,10 +96,12 @@ def evaluate(
     given = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps} | metadata
     candidates = list(ParameterGrid(param_grid or {}))
     variants = [tasks.usable(tasks.configured(model, params)) for params in candidates]
-    weights = {"sample_weight": sample_weight, "score_weight": score_weight}
+    for variant in variants:
+        refuse_resampled_context(variant)
+    weights = {"sample_weight": sample_weight, "score_weight": score_weight, "exposure": exposure}
     samples = read_rows(read_for(cv, X, y, **given), variants, inner_cv, weights)
-    table = tasks.read_features(samples, features, y)
-    fit_weight, score_weight = (tasks.read_weights(n, w, samples) for n, w in weights.items())
+    table = tasks.read_features(samples, features, y, tasks.reads_context(model))
+    fit_weight, score_weight = (tasks.read_weights(n, weights[n], samples) for n in WEIGHTS[:2])
     target = samples.need("target")
     classifier = target.kind == "classes"
     if positive_class is not None and not classifier:
@@ -108,12 +115,18 @@ def evaluate(
         fit_weight if score_weight is None else score_weight,
         target.positive_class(positive_class) if classifier else None,
         tasks.shared_responses(variants, len(target.classes)) if classifier else (),
+        tasks.read_exposure(exposure, samples),
+        next(iter(samples.roles["exposure"]), "exposure"),
     )
     metrics = read_scoring(scoring, task)
     if not reads_responses(metrics):  # one is enough, and each costs a prediction
         task = replace(task, responses=task.responses[:1])
 
     folds = as_folds(cv, samples)
+    task = replace(
+        task,
+        outer=tasks.Outer(folds, None if exposure is None else "poisson_deviance", positive_class),
+    )
     if prediction_area is None and isinstance(folds.splitter, Splitter):
         prediction_area = folds.splitter.parameter("prediction_area")
     if prediction_area is not None:
@@ -127,7 +140,10 @@ def evaluate(
     chosen, fits = workload.run(n_jobs)
     repeat = folds.plan.repeat_of(np.arange(len(folds)))
     by_model, by_baseline = (OutOfFold.of(task, list(f), repeat) for f in zip(*fits, strict=True))
-    return Evaluation(folds, chosen, by_model, by_baseline, evidence, workload, design, n_jobs)
+    selections = [fit.selection for fit, _ in fits if fit.selection]
+    return Evaluation(
+        folds, chosen, by_model, by_baseline, evidence, workload, design, n_jobs, selections
+    )
 
 
 def read_rows(

@@ -53,31 +53,37 @@ class InnerDesign:
     #: The design. Any more have fewer folds, for training sets too small for it.
     splitters: list[Any]
     samples: Samples
+    #: The argument by which the user can choose another.
+    name: str
 
     @classmethod
-    def of(cls, inner_cv: Any, outer: Folds, samples: Samples) -> "InnerDesign":
+    def of(
+        cls, inner_cv: Any, outer: Folds, samples: Samples, name: str = "inner_cv"
+    ) -> "InnerDesign":
         if inner_cv is not None and not isinstance(inner_cv, numbers.Integral):
             if isinstance(inner_cv, Folds) or not hasattr(inner_cv, "split"):
                 raise ValueError(
-                    "inner_cv must be a splitter: fixed splits cannot follow each training set."
+                    f"{name} must be a splitter: fixed splits cannot follow each training set."
                 )
-            return cls([inner_cv], own_samples(inner_cv, samples))
+            return cls([inner_cv], own_samples(inner_cv, samples), name)
         design = outer.splitter
         if design is None or isinstance(design, PredefinedSplit):
             raise ValueError(
-                "These splits have no design to repeat inside each fold. Pass inner_cv=."
+                f"These splits have no design to repeat inside each fold. Pass {name}=."
             )
         design = design.for_tuning() if isinstance(design, Splitter) else design
         samples = replace(outer.samples.completed_by(samples), X=samples.X)
         if inner_cv is None:
             return cls(
-                design.with_fewer_folds() if isinstance(design, Splitter) else [design], samples
+                design.with_fewer_folds() if isinstance(design, Splitter) else [design],
+                samples,
+                name,
             )
         if not hasattr(design, "n_splits"):
-            raise ValueError(f"{type(design).__name__} has no n_splits. Pass inner_cv a splitter.")
+            raise ValueError(f"{type(design).__name__} has no n_splits. Pass {name} a splitter.")
         design = clone(design, safe=False)
         design.n_splits = inner_cv
-        return cls([design], samples)
+        return cls([design], samples, name)
 
     def split(self, rows: Array, where: str) -> InnerFolds:
         preferred, errors = self.splitters[0], []
@@ -91,7 +97,7 @@ class InnerDesign:
             except ValueError as error:
                 errors.append(error)
         raise ValueError(
-            f"Cannot split {where} for tuning. {errors[0]} Pass inner_cv= to do so."
+            f"Cannot split {where} for tuning. {errors[0]} Pass {self.name}= to do so."
         ) from errors[0]
 
     def within(self, outer: Folds) -> Sequence[InnerFolds]:
@@ -115,6 +121,15 @@ class _OnDemand(Sequence[InnerFolds]):
         inner = self._latest.get(fold) or self.design.split(self.outer[fold][0], f"fold {fold}")
         self._latest = {fold: inner}
         return inner
+
+
+def search_score(task: Task, metric: Metric, fits: list[FoldFit], pooled: bool = False) -> Score:
+    """The mean over the folds, or their joint estimate if one cannot be scored alone."""
+    table = OutOfFold.of(task, fits)
+    if not pooled and min(len(fit.rows) for fit in fits) > 1:
+        if not np.isnan(mean := np.mean([value for value, _ in metric.by_fold(table)])):
+            return float(mean), ""
+    return metric.estimate(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +166,6 @@ class Workload:
         )
 
     def score_candidate(self, fold: int, candidate: int) -> Score:
-        """The mean over the inner folds, or their joint estimate if one cannot be scored alone."""
         task, metric = self.task, self.metrics[0]
         options: Any = {"params": self.candidates[candidate], "scorers": on_the_model([metric])}
         fits = [
@@ -160,11 +174,7 @@ class Workload:
             )
             for k, split in enumerate(self.inner[fold])
         ]
-        table = OutOfFold.of(task, fits)
-        if min(len(fit.rows) for fit in fits) > 1:
-            if not np.isnan(mean := np.mean([value for value, _ in metric.by_fold(table)])):
-                return float(mean), ""
-        return metric.estimate(table)
+        return search_score(task, metric, fits)
 
     def _best_candidates(self, run: Runner) -> list[int]:
         """For each set of inner folds, the first of the candidates that score best."""

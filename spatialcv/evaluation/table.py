@@ -67,9 +67,6 @@ class OutOfFold:
         ends = self.fold.searchsorted(np.arange(self.n_folds + 1)).tolist()
         return [slice(start, stop) for start, stop in pairwise(ends)]
 
-    def by_fold(self) -> list["OutOfFold"]:
-        return [self.take(lines) for lines in self.lines_by_fold()]
-
     @cached_property
     def observed(self) -> Array:
         target = self.task.target

@@ -49,6 +49,9 @@ class TestSets(ABC):
         """The plans in space and in time, if these test sets cross the two."""
         return None
 
+    def along_axes(self, fold: Any) -> tuple[Any, Any]:
+        return fold, fold
+
     @property
     def one_by_one(self) -> bool:
         """Whether fold i tests row i alone."""
@@ -161,7 +164,7 @@ class Plan:
 
     def along_axes(self, fold: Any) -> tuple[Any, Any]:
         """The number of a fold, or of several, in ``space`` and in ``time``."""
-        return divmod(fold, len(self.time)) if self.crossed else (fold, fold)
+        return self.tests.along_axes(fold)
 
     @property
     def units(self) -> "Partitions | None":

@@ -124,10 +124,11 @@ def block_table(plan: Plan, samples: Samples, as_laid: bool = False) -> geopanda
         )
         parts = [table]
         if plan.crossed:
-            when = plan.time.tests
+            when, fold_at = plan.time.tests, np.full((len(plan.space), len(plan.time)), -1)
+            fold_at[plan.along_axes(np.arange(len(plan)))] = np.arange(len(plan))
             parts = [
                 table.assign(
-                    fold=table["fold"] * len(when) + turn,
+                    fold=fold_at[table["fold"], turn],
                     n_rows=np.bincount(
                         partition.unit[when.mask(samples, turn)], minlength=len(table)
                     ),
@@ -142,4 +143,5 @@ def block_table(plan: Plan, samples: Samples, as_laid: bool = False) -> geopanda
         geometry = geopandas.GeoSeries(shapes, crs=locations.crs.geodetic_crs)
     else:
         geometry = locations.drawn(shapes, on_ground)
-    return geopandas.GeoDataFrame(pd.concat(tables, ignore_index=True), geometry=geometry)
+    blocks = geopandas.GeoDataFrame(pd.concat(tables, ignore_index=True), geometry=geometry)
+    return blocks[blocks["fold"] >= 0].reset_index(drop=True)

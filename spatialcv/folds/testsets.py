@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -163,20 +163,41 @@ class Crossed(TestSets):
 
     space: Plan
     time: Plan
+    #: The pairs that are folds, numbered with time turning fastest, if some have no test rows.
+    cells: Array | None = None
+
+    @classmethod
+    def occupied(cls, space: Plan, time: Plan, samples: Samples) -> "Crossed":
+        places = space.tests.matrix(samples) if len(space) > 32 else None
+        masks = (
+            [] if places is not None else [space.tests.mask(samples, k) for k in range(len(space))]
+        )
+        tested = np.empty((len(space), len(time)), dtype=bool)
+        for when in range(len(time)):
+            now = time.tests.mask(samples, when)
+            tested[:, when] = (
+                [(mask & now).any() for mask in masks] if places is None else places @ now
+            )
+        return cls(
+            space, time, None if tested.all() or not tested.any() else np.flatnonzero(tested)
+        )
 
     def __len__(self) -> int:
-        return len(self.space) * len(self.time)
+        return len(self.space) * len(self.time) if self.cells is None else len(self.cells)
+
+    def along_axes(self, fold: Any) -> tuple[Any, Any]:
+        return divmod(fold if self.cells is None else self.cells[fold], len(self.time))
 
     @property
     def axes(self) -> tuple[Plan, Plan]:
         return self.space, self.time
 
     def mask(self, samples: Samples, fold: int) -> Mask:
-        where, when = divmod(fold, len(self.time))
+        where, when = self.along_axes(fold)
         return self.space.tests.mask(samples, where) & self.time.tests.mask(samples, when)
 
     def withheld(self, samples: Samples, fold: int) -> Mask:
-        where, when = divmod(fold, len(self.time))
+        where, when = self.along_axes(fold)
         return ~(self.space.masks(samples, where)[0] & self.time.masks(samples, when)[0])
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, listing
@@ -40,8 +41,13 @@ def fit_area(predictor: Predictor, area: Any) -> AreaFit:
     if not (usable := inputs.usable(features)).any():
         return AreaFit(obstacle="all of the area has a feature missing")
     features, locations = features[usable], locations.take(usable)
+    times = None
+    if inputs.needs_times:  # the area is mapped at the times that were tested
+        lines = np.random.RandomState(0).randint(len(predictor.table), size=len(locations))
+        times = samples.timeline.take(predictor.table.row[lines])
     try:
-        _, columns, signs, dissimilarity = predictor.examine(features)
+        context = inputs.context(locations, times)
+        _, columns, signs, dissimilarity = predictor.examine(features, context)
     except (ValueError, TypeError) as error:  # the plain scores are still worth printing
         return AreaFit(obstacle=f"its features could not be used ({str(error).splitlines()[0]})")
     distance = nearest(locations.ground.points, samples.need("coordinates").ground.points)

@@ -18,9 +18,10 @@ from spatialcv.geo.proximity import nearest
 from spatialcv.mapping.errormodel import ErrorModel, as_columns
 from spatialcv.mapping.inputs import Inputs
 from spatialcv.mapping.signals import Companion, Encoder, Signs, is_comparable
+from spatialcv.rows.context import RowContext
 from spatialcv.rows.features import as_table
 from spatialcv.rows.frames import as_pandas, in_kind_of
-from spatialcv.rows.samples import Samples, geometry_of, read_locations
+from spatialcv.rows.samples import geometry_of
 
 _CELLS_AT_ONCE = 1 << 21  # rows times features
 _MOST_DOMAIN_ROWS = 20_000
@@ -85,20 +86,26 @@ class Predictor:
         space = locations.ground.points
         return np.concatenate([nearest(space.take(b), space.take(a)) for a, b in self.folds])
 
-    def examine(self, features: pd.DataFrame) -> tuple[Array, Array, Signs, Array]:
+    def examine(
+        self, features: pd.DataFrame, context: RowContext | None
+    ) -> tuple[Array, Array, Signs, Array]:
         """For usable rows: the predictions, the same as columns, their signs and dissimilarity."""
         task = self.table.task
-        model = self.final_model()
+        model, exposure = self.final_model(), self.inputs.exposure(features)
         try:
-            values, responses = predict(task, model, self.inputs.for_model(features))
+            values, responses = predict(
+                task, model, self.inputs.for_model(features), context, exposure
+            )
         except ValueError as error:
             raise ValueError(
                 f"The model cannot predict the new rows: {error}. If they hold a class that no "
                 "sample has, give that feature the dtype category, and they will be left out."
             ) from error
         columns = as_columns(self.table, values, responses.get("predict_proba"))
-        points, unplaced = self._encoder(features)
-        signs = self._companion.signs(points, columns)
+        points, unplaced = self._encoder(
+            features if exposure is None else features[self.inputs.training.columns]
+        )
+        signs = self._companion.signs(points, columns, exposure)
         return values, columns, signs, self.domain.dissimilarity(points, exact=False) + unplaced
 
     def column_names(self) -> list[str]:
@@ -111,9 +118,12 @@ class Predictor:
     def prepare(self, level: float) -> None:
         """Fit all that is fitted on demand, so that threads only read."""
         self.errors.check_level(level)
-        self.columns(self.inputs.training.head(2), level)
+        context = self.table.task.context(np.arange(2), self.table.task.model)
+        self.columns(self.inputs.needed.head(2), context, level)
 
-    def columns(self, features: pd.DataFrame, level: float, dtype: Any = float) -> Array:
+    def columns(
+        self, features: pd.DataFrame, context: RowContext | None, level: float, dtype: Any = float
+    ) -> Array:
         """The ``column_names`` by rows: NaN where a feature is missing, and classes as codes."""
         found = np.full((len(self.column_names()), len(features)), np.nan, dtype)
         usable = self.inputs.usable(features)
@@ -121,9 +131,13 @@ class Predictor:
         features = features if usable.all() else features.take(rows)
         step = int(np.clip(_CELLS_AT_ONCE // self._points.shape[1], 1024, 1 << 16))
         for part in chunks(len(rows), step):
-            values, columns, signs, dissimilarity = self.examine(features.iloc[part])
+            values, columns, signs, dissimilarity = self.examine(
+                features.iloc[part], context and context.take(rows[part])
+            )
             if self.table.task.classes is None:
                 middle: Any = self.errors.bounds(columns, signs, level)
+                if self.table.task.exposure is not None:  # no count is below zero
+                    middle = np.maximum(middle[0], values.clip(max=0)), *middle[1:]
             else:
                 chances = () if self.table.probabilities is None else columns.T
                 middle = *chances, self.errors.sizes(columns, signs)
@@ -131,17 +145,18 @@ class Predictor:
             found[:, rows[part]] = values, *middle, dissimilarity, inside
         return found
 
-    def predict(self, new: Any, level: float) -> Any:
-        samples = Samples.read(new)
+    def predict(self, new: Any, level: float, timestamps: Any) -> Any:
+        samples = self.inputs.read_new(new, timestamps)
         geometry = geometry_of(new)
         table = samples.X if isinstance(samples.X, pd.DataFrame) else as_table(as_pandas(new))
         self.prepare(level)
         names = self.inputs.training.columns
         if not isinstance(samples.X, pd.DataFrame) and table.shape[1] == len(names):
             table = table.set_axis(names, axis=1)
-        needs_places = geometry is not None and not set(names) <= set(table.columns)
-        features = self.inputs.of_rows(table, read_locations(geometry) if needs_places else None)
-        frame = pd.DataFrame(self.columns(features, level).T, samples.index, self.column_names())
+        features = self.inputs.of_rows(table, samples.coordinates)
+        context = self.inputs.context(samples.coordinates, samples.timestamps)
+        found = self.columns(features, context, level)
+        frame = pd.DataFrame(found.T, samples.index, self.column_names())
         frame["inside"] = frame["inside"] == 1
         if (classes := self.table.task.classes) is not None:
             codes = frame["predicted"].fillna(-1).to_numpy(int)

@@ -79,7 +79,8 @@ class Companion:
     @classmethod
     def of(cls, points: Array, table: OutOfFold) -> "Companion":
         target, classes = table.task.target, table.task.classes
-        outcome = target.values[:, None] if classes is None else np.eye(len(classes))[target.codes]
+        values = table.task.outcome(np.arange(len(points)))
+        outcome = values[:, None] if classes is None else np.eye(len(classes))[target.codes]
         return cls(points, outcome, thin(len(points), _MOST_ROWS))
 
     @cached_property
@@ -102,14 +103,13 @@ class Companion:
     def _novelty(self, points: Array) -> Array:
         return self._neighbours.nearest(points * self._weights, exact=False)
 
-    def signs(self, points: Array, predicted: Array) -> Signs:
-        """``predicted`` has the columns of ``outcome``."""
+    def signs(self, points: Array, predicted: Array, exposure: Array | None) -> Signs:
+        """``predicted`` has the columns of ``outcome``, times any exposure."""
         narrow = np.ascontiguousarray(points.clip(-1e30, 1e30), dtype=np.float32)
         total, squares = np.zeros((2, *predicted.shape))
         for tree in self._forest.estimators_:
-            difference = (
-                tree.predict(narrow, check_input=False).reshape(predicted.shape) - predicted
-            )
+            own = tree.predict(narrow, check_input=False).reshape(predicted.shape)
+            difference = (own if exposure is None else own * exposure[:, None]) - predicted
             total += difference
             squares += difference**2
         opinion = total / _TREES
@@ -119,7 +119,9 @@ class Companion:
     def out_of_fold(self, table: OutOfFold, folds: Folds, predicted: Array) -> Signs:
         found = Signs(np.empty(predicted.shape), *np.empty((2, len(table))))
         for lines, train in _batches(table, folds):
-            signs = self._on(train).signs(self.points[table.row[lines]], predicted[lines])
+            rows, exposure = table.row[lines], table.task.exposure
+            exposure = None if exposure is None else exposure[rows]
+            signs = self._on(train).signs(self.points[rows], predicted[lines], exposure)
             for whole, values in zip(found, signs, strict=True):
                 whole[lines] = values
         for fold, part in enumerate(table.lines_by_fold()):

@@ -15,7 +15,7 @@ from spatialcv._common import Array, arg, joint_codes, refuse_rows
 from spatialcv.geo.crs import defined, horizontal, parse_crs, warn_of_mislabelled_degrees
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.origin import zeros_for_missing
-from spatialcv.rows.axes import are_degrees, axis_of
+from spatialcv.rows.axes import are_degrees, axis_of, words
 from spatialcv.rows.columns import equal_columns, named_columns, select, source_columns
 from spatialcv.rows.frames import as_pandas, is_pandas
 from spatialcv.rows.labels import group_codes, label_codes, renumbered
@@ -24,6 +24,7 @@ from spatialcv.rows.times import Times, read_times
 
 MAX_ROWS = 100_000_000
 METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy")
+_DATE_NAMES = (["date"], ["datetime"], ["date", "time"], ["time"], ["timestamp"], ["day"])
 
 _HOW_TO_PASS = {
     "coordinates": "a GeoDataFrame as X, or coordinates= as an (n, 2) array or two column names",
@@ -174,6 +175,16 @@ class Samples:
     def timeline(self) -> Times:
         """The timestamps, or else the row order."""
         return self.timestamps or Times(np.arange(self.n))
+
+    @cached_property
+    def moments(self) -> Array | None:
+        """A number for each row's timestamp, or else for its value in a column of dates."""
+        if self.timestamps is not None:
+            return joint_codes(self.timestamps.ticks)
+        for name, column in self.X.items() if isinstance(self.X, pd.DataFrame) else ():
+            if column.dtype.kind == "M" or words(name) in _DATE_NAMES:
+                return pd.factorize(column, use_na_sentinel=False)[0]
+        return None
 
     @property
     def index(self) -> pd.Index:

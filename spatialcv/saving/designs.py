@@ -26,7 +26,7 @@ def with_exclusions_recorded(plan: Plan, samples: Samples) -> Plan:
     """The plan with the outcome of its measurements, which no later release can then alter."""
     if plan.crossed:
         space, time = (with_exclusions_recorded(axis, samples) for axis in (plan.space, plan.time))
-        plan = replace(plan, tests=testsets.Crossed(space, time))
+        plan = replace(plan, tests=replace(plan.tests, space=space, time=time))  # type: ignore[type-var]
     if any(rule.measures for rule in plan.exclusions):
         return replace(plan, recorded=plan.excluded_runs(samples))
     return plan
@@ -156,17 +156,26 @@ def _read_table(fields: Fields) -> testsets.Tabled:
     return testsets.Tabled(*(_read_runs(fields.part(n), n_folds) for n in ("tested", "excluded")))
 
 
+def _write_crossed(tests: testsets.Crossed) -> dict[str, Any]:
+    axes = {"in_space": write_design(tests.space), "in_time": write_design(tests.time)}
+    return axes | ({} if tests.cells is None else {"pairs": tests.cells})
+
+
+def _read_crossed(fields: Fields) -> testsets.Crossed:
+    space, time = (read_design(fields.part(axis)) for axis in ("in_space", "in_time"))
+    count, cells = len(space) * len(time), None
+    if fields.has("pairs"):
+        cells = fields.positions("pairs", count, range(1, count + 1))
+        require(bool((np.diff(cells) > 0).all()), "pairs")
+    return testsets.Crossed(space, time, cells)
+
+
 register_kind("units", testsets.Partitions, _write_units, _read_units)
 register_kind("periods", testsets.Spans, _write_periods, _read_tested_periods)
 register_kind("listed", testsets.Listed, _write_listed, _read_listed)
 register_kind("table", testsets.Tabled, _write_table, _read_table)
 register_kind("leave_one_out", testsets.EachRow, lambda _: {}, lambda f: testsets.EachRow(f.n_rows))
-register_kind(
-    "space_time",
-    testsets.Crossed,
-    lambda tests: {"in_space": write_design(tests.space), "in_time": write_design(tests.time)},
-    lambda f: testsets.Crossed(read_design(f.part("in_space")), read_design(f.part("in_time"))),
-)
+register_kind("space_time", testsets.Crossed, _write_crossed, _read_crossed)
 
 register_kind(
     "buffer",

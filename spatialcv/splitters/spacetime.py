@@ -2,9 +2,11 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from spatialcv._common import counted
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Crossed
 from spatialcv.rows.samples import Samples
@@ -17,6 +19,7 @@ class SpaceTimeCV(Splitter):
     """Cross every spatial fold with every temporal one, to score new places at new times.
 
     A test row is held out on both axes and a training row on neither. The rest are excluded.
+    A pair of folds with no test rows, as when a station was down, is skipped and counted.
 
     Args:
         space: Any spatial or grouped splitter.
@@ -54,11 +57,23 @@ class SpaceTimeCV(Splitter):
         where, when = self.space.fixed_count(), self.time.fixed_count()
         return where and when and where * when
 
+    def get_n_splits(
+        self, X: Any = None, y: Any = None, groups: Any = None, **metadata: Any
+    ) -> int:
+        """The number of folds of these rows. Without them, the number if no pair is skipped."""
+        known = self.own_metadata() | {k: v for k, v in metadata.items() if v is not None}
+        if X is not None and "timestamps" in known:
+            return len(self.make_folds(X, y, groups, **metadata))
+        return super().get_n_splits(X, y, groups, **metadata)
+
     def plan(self, samples: Samples) -> Plan:
         # Row order is no stand-in for time when many places share each date.
         samples.need("timestamps", self)
         space, time = self.space.full_plan(samples), self.time.full_plan(samples)
-        return Plan(Crossed(space, time), notes=space.notes | time.notes)
+        tests, notes = Crossed.occupied(space, time, samples), space.notes | time.notes
+        if skipped := len(space) * len(time) - len(tests):
+            notes["skipped"] = f"{counted(skipped, 'pair')} of place and period with no test rows"
+        return Plan(tests, notes=notes)
 
     def for_tuning(self) -> Splitter:
         return SpaceTimeCV(self.space.for_tuning(), self.time.for_tuning())

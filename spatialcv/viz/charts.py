@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
 from spatialcv.viz import canvas
@@ -174,28 +175,16 @@ def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: 
     return sheet
 
 
-def plot_comparison(comparison: Any) -> Sheet:
-    results = comparison.results
-    names = list(next(iter(results.values())).pooled)[:3]
-    sheet = Sheet(2.2 + 2.5 * len(names), 1.3 + 0.45 * len(results))
-    panels = sheet.subplots(1, len(names), sharey=True, squeeze=False)[0]
-    for axes, metric in zip(panels, names, strict=True):
-        for line, result in enumerate(results.values()):
-            folds = result.scores[metric]
-            marks = (
-                axes.scatter(folds, np.full(len(folds), line), 14, BLUE, alpha=0.4, linewidths=0),
-                axes.scatter(result.estimate[metric], line, 50, ORANGE, marker="D", zorder=3),
-                axes.scatter(result.baseline[metric], line, 110, INK, marker="|"),
-            )
-        tidy(axes, metric)
-    panels[0].set_yticks(range(len(results)), map(str, results), parse_math=False)
-    panels[0].set_ylim(len(results) - 0.5, -0.5)
-    sheet.legend(
-        marks,
-        ("One fold", "Estimate", "Baseline"),
-        loc="outside lower center",
-        ncols=3,
-        frameon=False,
-        fontsize=8,
-    )
+def plot_correlogram(result: Autocorrelation) -> Sheet:
+    sheet, table = Sheet(6, 3.6, repr(result)), result.correlogram
+    axes = sheet.subplots()
+    scale, unit = distance_unit(result.locations, table["distance"].max())
+    distance, chance = table["distance"] * scale, 1.96 / np.sqrt(table["n_pairs"])
+    band = result.expected - chance, result.expected + chance
+    axes.fill_between(distance, *band, color=GREY, alpha=0.25, linewidth=0, label="Range of chance")
+    axes.plot(distance, table["moran"], "o-", color=BLUE, markersize=4, label="Pairs of locations")
+    axes.axhline(0, color=INK, linewidth=0.6)
+    axes.set_xlim(0)
+    axes.legend(frameon=False, fontsize=8)
+    tidy(axes, f"Distance ({unit})", "Moran's I")
     return sheet

@@ -55,7 +55,7 @@ def plot_expected_error(result: Evaluation) -> Sheet:
         tested, line = np.unique(rows, return_inverse=True)
         sizes = np.bincount(line, errors.sizes(errors.predicted, errors.signs)) / np.bincount(line)
         locations, tiled = result.task.samples.need("coordinates").take(tested), False
-    elif is_raster(area):
+    elif is_raster(area) and not predictor.inputs.needs_times:
         source = predictor.inputs.from_bands(area)
         source = replace(source, stack=source.stack.coarsened(_MAPPED_CELLS))
         band, grid = predictor.column_names().index("expected_error"), source.stack.grid

@@ -15,6 +15,7 @@ from spatialcv.splitters.base import Splitter
 from spatialcv.viz.charts import plot_residuals
 from spatialcv.viz.errors import plot_expected_error
 from spatialcv.viz.page import Page
+from spatialcv.viz.scores import plot_selection_frequency
 
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "geopandas", "pyproj")
 
@@ -33,6 +34,7 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
     scores = result.scores if result.scores["note"].any() else result.scores.drop(columns="note")
     if result.best_params:
         scores = scores.assign(best_params=[str(params) for params in result.best_params])
+    frequency = result.selection_frequency
     page = Page.render(
         "report.html",
         title=f"Cross-validation of {printout.model_name(result.task.model)} for {result.target}",
@@ -43,6 +45,7 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         scores=scores,
         methods=methods(result),
         residual_map=residual_map,
+        frequency=None if frequency is None else plot_selection_frequency(frequency),
         **_error_figures(result),
     )
     with replacing(path) as draft:

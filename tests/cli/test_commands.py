@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
 
 import spatialcv as scv
 from spatialcv.cli import main
@@ -244,3 +246,32 @@ def test_from_stations_and_a_raster_to_a_map(run):
     np.testing.assert_allclose(table[["observed", "lon", "lat"]], own[["NO2", "lon", "lat"]])
     with rasterio.open("map.tif") as ours, rasterio.open("data/germany_covariates.tif") as theirs:
         assert (ours.count, ours.transform, ours.shape) == (6, theirs.transform, theirs.shape)
+
+
+def test_a_study_of_stations_with_a_lag(run, pm10, tmp_path):
+    line = (
+        "evaluate data/pm10_germany_2005.csv --target PM10 --groups station_id --time date "
+        "--features altitude --model linear --spatial-lag 8 --same-time --buffer-size 30km"
+    )
+    found = json.loads(run(f"{line} --scores-by station_id --json"))
+    model = make_pipeline(scv.SpatialLag(same_time=True), LinearRegression())
+    study = {"features": ["altitude"], "groups": "station_id", "timestamps": "date"}
+    same = scv.evaluate(model, pm10, "PM10", cv=scv.BufferedSpatialCV(buffer_size="30km"), **study)
+    assert found["estimate"] == pytest.approx(same.estimate)
+    assert len(found["scores_by"]) == pm10["station_id"].nunique()
+    assert found["calibration"]["slope"] == pytest.approx(same.pooled["slope"])
+    assert "Moran's I" in run(f"{line} -o a.html")
+    assert "Calibration" in (tmp_path / "a.html").read_text("utf-8")
+    assert "needs --spatial-lag and --time" in run(line.replace("--time date", ""), 2)
+
+
+def test_models_of_rare_counts_are_compared(run):
+    line = "evaluate data/ny_leukemia.gpkg --target Cases --exposure POP8 --json"
+    line += " --features PEXPOSURE,PCTAGE65P,PCTOWNHOME --block-shape kmeans"
+    found = json.loads(run(f"{line} --model poisson,ridge"))
+    poisson = found["models"][0]
+    assert poisson["poisson_deviance"] < 0.95 * poisson["baseline_poisson_deviance"]
+    assert found["differences"][0]["low"] < found["differences"][0]["high"]
+    chosen = json.loads(run(f"{line} --model poisson --select-features"))["selection_frequency"]
+    assert chosen["PCTAGE65P"] == 1
+    assert "for one --model" in run(f"{line} --model poisson,ridge -o a.html", 2)

@@ -114,7 +114,8 @@ def test_only_features_reach_the_model(by):
     }
     result = scv.evaluate(Ridge(), rows, by(rows, "label"), cv=scv.SpatialBlockCV(3), **roles)
     assert result.refit().feature_names_in_.tolist() == ["value", "depth"]
-    assert list(result.pooled) == ["rmse", "mae", "r2"]
+    of_panels = ["bias", "slope", "spatial_r2", "temporal_r2"]
+    assert list(result.pooled) == ["rmse", "mae", "r2", *of_panels]
 
 
 def test_forward_folds_count_the_rows_never_tested():

@@ -1,0 +1,98 @@
+"""Whether values at neighbouring locations are alike: Moran's I, and how it fades with distance."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy import sparse, stats
+from scipy.spatial.distance import pdist
+
+from spatialcv._common import Array, first_rows, joint_codes, number, thin
+from spatialcv.geo.locations import Locations
+from spatialcv.geo.space import Space
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NEIGHBOURS = 8
+FEWEST_LOCATIONS = NEIGHBOURS + 2
+_BINS, _FEWEST_PAIRS, _MOST_PAIRED = 15, 10, 2_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Autocorrelation:
+    """How alike the residuals of neighbouring locations are.
+
+    Attributes:
+        moran: Moran's I on each location's 8 nearest, with weights that sum to 1 (Moran 1950).
+        expected: Its value if the residuals were shuffled among the locations, just under 0.
+        p_value: The chance of an I this high after such a shuffle, by the normal approximation
+            of Cliff and Ord (1981).
+        correlogram: ``moran`` and ``n_pairs`` by ``distance``, out to half the extent. It takes the
+            pairs among at most 2,000 locations.
+    """
+
+    moran: float
+    expected: float
+    p_value: float
+    correlogram: pd.DataFrame
+    locations: Locations
+
+    @classmethod
+    def of(cls, locations: Locations, rows: Array, values: Array) -> "Autocorrelation":
+        """Of ``values`` at these rows. Those at one location are averaged first."""
+        space = locations.ground.points
+        site = joint_codes(space.x[rows], space.y[rows])
+        if (n := site.max() + 1) < FEWEST_LOCATIONS:
+            raise ValueError(
+                f"Moran's I on {NEIGHBOURS} neighbours needs {FEWEST_LOCATIONS} tested locations, "
+                f"and there are {n}."
+            )
+        space, mean = (
+            space.take(rows[first_rows(site)]),
+            np.bincount(site, values) / np.bincount(site),
+        )
+        with np.errstate(invalid="ignore"):
+            z = (mean - mean.mean()) / mean.std()
+        moran, variance = _moran(space, z)
+        p_value = stats.norm.sf((moran + 1 / (n - 1)) / np.sqrt(variance))
+        return cls(moran, -1 / (n - 1), float(p_value), _correlogram(space, z), locations)
+
+    def plot(self) -> "Figure":
+        """The correlogram."""
+        from spatialcv.viz.charts import plot_correlogram
+
+        return plot_correlogram(self)
+
+    def __repr__(self) -> str:
+        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        return f"Moran's I of the residuals is {number(round(self.moran, 3))} ({p})"
+
+
+def _moran(space: Space, z: Array) -> tuple[float, float]:
+    """The statistic of standardised values, and its variance under randomisation."""
+    n, k = float(len(z)), NEIGHBOURS
+    near = space.tree.query(space.embedded, list(range(2, k + 2)))[1]
+    links = sparse.csr_array(
+        (np.ones(near.size, dtype=bool), near.ravel(), np.arange(0, near.size + 1, k)),
+        (len(z),) * 2,
+    )
+    s1 = (near.size + links.multiply(links.T).nnz) / k**2
+    s2 = ((1 + np.bincount(near.ravel(), minlength=len(z)) / k) ** 2).sum()
+    kurtosis = np.mean(z**4)
+    plain = n * ((n**2 - 3 * n + 3) * s1 - n * s2 + 3 * n**2)
+    tails = kurtosis * ((n**2 - n) * s1 - 2 * n * s2 + 6 * n**2)
+    variance = (plain - tails) / ((n - 1) * (n - 2) * (n - 3) * n**2) - 1 / (n - 1) ** 2
+    return float(z @ z[near].mean(axis=1) / n), float(variance)
+
+
+def _correlogram(space: Space, z: Array) -> pd.DataFrame:
+    some = thin(len(z), _MOST_PAIRED)
+    distance = space.metric.arc(pdist(space.embedded[some]))
+    products = np.outer(z[some], z[some])[np.triu_indices(len(some), 1)]
+    where = (distance * (2 * _BINS / distance.max())).astype(np.intp)
+    pairs, lengths, sums = (np.bincount(where, v)[:_BINS] for v in (None, distance, products))
+    kept = pairs >= _FEWEST_PAIRS
+    columns = {"distance": lengths[kept] / pairs[kept], "moran": sums[kept] / pairs[kept]}
+    return pd.DataFrame(columns | {"n_pairs": pairs[kept]})
