@@ -47,7 +47,7 @@ class DistanceReport:
     @classmethod
     def of(cls, folds: Folds, samples: Samples, prediction_area: Any) -> "DistanceReport":
         locations = samples.need("coordinates", "distance_report")
-        predicted = nearest(prediction_points(prediction_area, samples).ground, locations.ground)
+        predicted = locations.to_nearest(prediction_points(prediction_area, samples))
         return cls(_test_distances(folds, locations), predicted, locations)
 
     @property

@@ -14,7 +14,6 @@ from spatialcv.diagnostics.targets import class_balance
 from spatialcv.evaluation.advisor import Advisor
 from spatialcv.folds.result import Folds
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.proximity import nearest
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import read_for
@@ -128,7 +127,7 @@ def _distance_warnings(folds: Folds, area: Locations | None) -> list[str]:
     if area is None or (locations := folds.samples.coordinates) is None:
         return []
     space = locations.ground.points
-    wanted = nearest(area.ground, space.take(thin(len(space), 20_000))).mean()
+    wanted = locations.take(thin(len(space), 20_000)).to_nearest(area, as_points=True).mean()
     if wanted <= np.hypot(*space.sides):
         return []
     return [

@@ -14,6 +14,9 @@ from spatialcv.geo.metric import Globe
 from spatialcv.geo.units import METRES_PER
 
 MAX_SCALE_ERROR = 0.01
+# Rounding puts points on the rim of a world map beyond it, by up to these shares. The second is
+# for Robinson's, which is a table and no formula.
+_RIM = (1e-9, 1e-5)
 # GDAL's names for a GeoPackage's srs_id 0 and -1, both of which mean that it has no CRS.
 _UNDEFINED = ("undefined geographic srs", "undefined cartesian srs", "undefined srs")
 
@@ -157,6 +160,11 @@ class Projection:
     def to_degrees(self, x: Array, y: Array, strict: bool = True) -> tuple[Array, Array]:
         """Points that are off the map are refused, or else come back infinite."""
         lon, lat = transformed(self._transform, x, y)
+        for share in _RIM:
+            if not len(off := np.flatnonzero(~np.isfinite(lon + lat))):
+                break
+            inward = (axis[off] * (1 - share) for axis in (x, y))
+            lon[off], lat[off] = transformed(self._transform, *inward)
         if strict and not np.isfinite(lon.sum() + lat.sum()):
             bad = np.argmin(np.isfinite(lon + lat))
             raise ValueError(

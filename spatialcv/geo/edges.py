@@ -17,6 +17,8 @@ from spatialcv.geo.space import Space
 _CUTS = 4
 _TOLERANCE_METRES, _RELATIVE_TOLERANCE = 1e-3, 1e-7
 _MOST_PAIRS = 1 << 15  # in hand at once, which bounds memory and stays in the cache
+# Facing parallels are equally far apart all along, so no bound tells their pieces apart.
+_MOST_RIVALS, _RIVALS_DOUBT = 8, 1e-3
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,12 @@ def _measure_edges(
         more = np.flatnonzero(
             ~settled & search.could_improve(key, distance - total - TOUCHING_METRES)
         )
+        rivals = more[total[more] <= _RIVALS_DOUBT * distance[more]]
+        rivals = rivals[np.bincount(key[rivals])[key[rivals]] > _MOST_RIVALS]
+        if len(rivals):
+            exact = _on_curves(ours.space, own[..., rivals], points[..., rivals])
+            search.offer(key[rivals], exact)
+            more = np.setdiff1d(more, rivals[_ranks(exact, key[rivals]) >= _MOST_RIVALS], True)
         # The edge that is most in doubt goes first, to be halved.
         order = np.where(
             doubt[0, more] >= doubt[1, more], [[0], [1], [2], [3]], [[2], [3], [0], [1]]
@@ -150,6 +158,20 @@ def _measure_edges(
         own, points = (np.take_along_axis(v[..., more], order[:, None], 0) for v in (own, points))
         own, points, sag = _halved(ours.space, own, points, sag[order[2] // 2, more])
         key = np.tile(key[more], 2)
+
+
+def _on_curves(space: Space, own: Array, points: Array) -> Array:
+    """The length of a real link between two edges, from where their chords come closest."""
+    s, t = _closest_shares(*points)
+    ends = own[0] + s * (own[1] - own[0]), own[2] + t * (own[3] - own[2])
+    return space.metric.between_embedded(*map(space.lift, ends))
+
+
+def _ranks(values: Array, key: Array) -> Array:
+    """Each value's place, from 0 for the least, among those that share its key."""
+    order, ranks = np.lexsort((values, key)), np.empty(len(key), np.intp)
+    ranks[order] = np.arange(len(key)) - key[order].searchsorted(key[order])
+    return ranks
 
 
 def _doubt(globe: Globe, distance: Array, sag: Array, length: Array) -> Array:
@@ -174,6 +196,12 @@ def _halved(
 
 def _closest_points(a: Array, a_end: Array, b: Array, b_end: Array) -> tuple[Array, Array]:
     """The two ends of the shortest link between straight segments."""
+    s, t = _closest_shares(a, a_end, b, b_end)
+    return a + s * (a_end - a), b + t * (b_end - b)
+
+
+def _closest_shares(a: Array, a_end: Array, b: Array, b_end: Array) -> tuple[Array, Array]:
+    """How far along each segment that link ends, from 0 to 1."""
     u, v, offset = a_end - a, b_end - b, b - a
     uu, vv, uv = np.maximum(dot(u, u), 1e-300), np.maximum(dot(v, v), 1e-300), dot(u, v)
     along_u, along_v = dot(offset, u), dot(offset, v)
@@ -181,5 +209,4 @@ def _closest_points(a: Array, a_end: Array, b: Array, b_end: Array) -> tuple[Arr
     normal = u - v * (uv / vv)
     s = (dot(offset, normal) / np.maximum(dot(normal, normal), 1e-200)).clip(0, 1)
     t = ((s * uv - along_v) / vv).clip(0, 1)
-    s = ((t * uv + along_u) / uu).clip(0, 1)
-    return a + s * u, b + t * v
+    return ((t * uv + along_u) / uu).clip(0, 1), t

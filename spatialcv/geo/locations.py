@@ -21,6 +21,7 @@ from spatialcv.geo.crs import (
 from spatialcv.geo.longitudes import join_across_seam, one_spelling, wrap
 from spatialcv.geo.metric import Plane
 from spatialcv.geo.parts import plain_shapes, representative_points
+from spatialcv.geo.proximity import nearest
 from spatialcv.geo.reprojection import projected, reprojected
 from spatialcv.geo.space import Space
 from spatialcv.geo.units import format_length, unit_symbol
@@ -154,6 +155,26 @@ class Locations:
         elif self.crs is not None and self.in_degrees:
             check_degrees(self.crs, other.x, other.y)
         return replace(self, x=other.x, y=other.y, shapes=other.shapes)
+
+    def beside(self, other: "Locations") -> "Locations":
+        """As ``adopt``, but in degrees if ``other`` reaches to where this CRS is out of scale."""
+        if self.crs is None or not self.crs.is_projected:
+            return self.adopt(other)
+        projection, crs = projection_of(self.crs), other.crs or self.crs
+        x, y = moved(other.x, other.y, crs, self.crs)
+        on_map = crs == self.crs or np.isfinite(projection.to_degrees(x, y, strict=False)).all()
+        if on_map and not self.geodesic and not projection.distorts(x, y):
+            return self.adopt(other)
+        degrees = Locations.from_xy(np.zeros(1), np.zeros(1), projection.degrees)
+        return degrees.adopt(replace(other, crs=crs))
+
+    def to_nearest(self, places: "Locations", as_points: bool = False) -> Array:
+        """From places that are ``beside`` these rows to the nearest row, in the ground unit."""
+        rows = replace(self, shapes=None) if as_points else self
+        if places.crs != rows.crs:
+            rows = places.adopt(rows)
+        distance = nearest(places.ground.points, rows.ground)
+        return distance * (rows.metres_per_ground_unit or 1) / (self.metres_per_ground_unit or 1)
 
 
 def _outermost(x: Array, y: Array, shapes: Array | None) -> tuple[Array, Array]:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from spatialcv._common import Array, listing
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.proximity import nearest
 from spatialcv.mapping.predictor import Predictor
 from spatialcv.sources.areas import area_rows, cell_centres, prediction_points
 from spatialcv.sources.bandfeatures import LackingFeaturesError
@@ -50,7 +49,7 @@ def fit_area(predictor: Predictor, area: Any) -> AreaFit:
         _, columns, signs, dissimilarity = predictor.examine(features, context)
     except (ValueError, TypeError) as error:  # the plain scores are still worth printing
         return AreaFit(obstacle=f"its features could not be used ({str(error).splitlines()[0]})")
-    distance = nearest(locations.ground.points, samples.need("coordinates").ground.points)
+    distance = samples.need("coordinates").to_nearest(locations, as_points=True)
     assert predictor.distances is not None
     seen = {
         "predicted": predictor.errors.level_of(columns),

@@ -24,13 +24,14 @@ from spatialcv.sources.reading import read_samples
 
 MAX_PREDICTION_POINTS = 10_000
 _SAMPLED_POINTS = 2_000
+_COVERS = 0.8  # of the rows; a far area that holds fewer when swapped does so by chance
 
 
 def prediction_points(area: Any, samples: Samples) -> Locations:
-    """Points that stand for ``area``, in the CRS of ``samples``."""
+    """Points that stand for ``area``, ``beside`` the samples."""
     locations = samples.need("coordinates", arg("prediction_area"))
     if isinstance(area, Locations):
-        return locations.adopt(area)
+        return locations.beside(area)
     if is_raster(area):
         stack = Stack.open(area, locations)
         return cell_centres(stack.grid, sample_cells(stack, next(iter(stack.bands))), locations)
@@ -41,7 +42,7 @@ def prediction_points(area: Any, samples: Samples) -> Locations:
 
 
 def _beside(samples: Locations, area: Locations) -> Locations:
-    """The area in the samples' CRS, unless a slip seems to have put it far from them."""
+    """The area beside the samples, unless a slip seems to have put it far from them."""
     if samples.crs is None and area.crs is not None:
         return samples.adopt(area)  # which refuses
     crs = area.crs or samples.crs
@@ -52,17 +53,23 @@ def _beside(samples: Locations, area: Locations) -> Locations:
     )
     name = arg("prediction_area")
     if _gap(own, (area.x, area.y)) > 1:
-        if _gap(own, (area.y, area.x)) == 0:
+        if _share_in_box(own, (area.y, area.x)) > _COVERS:
             raise ValueError(
                 f"{name} is far from the rows, but covers them if its axes are swapped. "
-                "Give x (longitude) first."
+                "Give x (longitude) first. If it is really there, pass it in a projected CRS "
+                "other than the rows'."
             )
         if crs is not None and crs.is_projected and could_be_degrees(area.x, area.y):
             raise ValueError(
                 f"{name} is far from the rows in {crs.name}, and looks like longitudes and "
                 "latitudes. Pass it as a GeoSeries or GeoDataFrame with crs=4326."
             )
-    return samples.adopt(area)
+    return samples.beside(area)
+
+
+def _share_in_box(points: tuple[Array, Array], around: tuple[Array, Array]) -> float:
+    inside = [(a >= b.min()) & (a <= b.max()) for a, b in zip(points, around, strict=True)]
+    return float(np.mean(inside[0] & inside[1]))
 
 
 def _gap(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
@@ -74,7 +81,7 @@ def _gap(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
 
 
 def cell_centres(grid: Grid, cells: Array, samples: Locations) -> Locations:
-    return samples.adopt(Locations.from_xy(*grid.centres(cells, grid.crs), grid.crs))
+    return samples.beside(Locations.from_xy(*grid.centres(cells, grid.crs), grid.crs))
 
 
 def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:

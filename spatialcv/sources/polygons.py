@@ -54,9 +54,12 @@ def read_blocks(blocks: Any, rows: Locations) -> tuple[Polygons, bool]:
         or (shapely.get_dimensions(geometry.to_numpy()) != 2).any()
     ):
         raise ValueError("blocks must be polygons: a GeoDataFrame, a GeoSeries or a list of them.")
+    if rows.crs is not None and rows.crs.is_projected and defined(geometry.crs) in (None, rows.crs):
+        # They are used as drawn, so a net over a world map may hang over its rim.
+        return Polygons(_valid(geometry.to_numpy())), False
     areas, on_ground = read_areas(geometry, rows), rows.in_degrees
     shapes = _valid(areas.shapes)
-    if areas.crs is None or rows.crs is None or not rows.crs.is_projected or areas.crs == rows.crs:
+    if areas.crs is None or rows.crs is None or not rows.crs.is_projected:
         shapes = rows.adopt(areas).flat.geometry
     else:
         degrees, on_ground = projection_of(rows.crs).degrees, rows.geodesic

@@ -14,7 +14,6 @@ from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import EachRow, Partition, Partitions
 from spatialcv.geo.blocks import Blocks, flatten
 from spatialcv.geo.lengths import resolve_ground_length
-from spatialcv.geo.proximity import nearest
 from spatialcv.geo.regions import Voronoi
 from spatialcv.geo.space import Space
 from spatialcv.rows.samples import Samples
@@ -31,11 +30,6 @@ class MatchingSplitter(SpatialSplitter):
 
     _: KW_ONLY
     prediction_area: Any
-
-    def spaces(self, samples: Samples) -> tuple[Space, Space]:
-        """The rows and the prediction points, on the ground."""
-        locations = samples.need("coordinates", self)
-        return locations.ground, prediction_points(self.prediction_area, samples).ground
 
 
 @dataclass(eq=False, repr=False)
@@ -63,15 +57,17 @@ class NNDM(MatchingSplitter):
                 f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {samples.n:,}. Use KNNDM."
             )
         require_units(samples.n, 2, "row")
-        rows, targets = self.spaces(samples)
+        locations = samples.need("coordinates", self)
+        rows, targets = locations.ground, prediction_points(self.prediction_area, samples)
         phi = np.inf
         if self.phi not in (None, "max"):
-            phi = resolve_ground_length("phi", self.phi, samples.need("coordinates")).value
-        if rows.shapes is None:  # in chords, as `separations` has them
-            predicted = rows.collapsed[0].tree.query(targets.embedded)[0]
+            phi = resolve_ground_length("phi", self.phi, locations).value
+        if rows.shapes is None and rows.metric == targets.ground.metric:
+            # In chords, as `separations` has them.
+            predicted = rows.collapsed[0].tree.query(targets.ground.embedded)[0]
             phi = rows.metric.chord(phi)
         else:
-            predicted = nearest(targets, rows)
+            predicted = locations.to_nearest(targets)
         groups = samples.groups if samples.groups is not None and samples.groups.ndim == 1 else None
         radii = matching_radii(rows, predicted, phi, self.min_train, groups)
         return Plan(EachRow(samples.n), (Radii(radii),))
@@ -107,11 +103,13 @@ class KNNDM(MatchingSplitter):
             raise ValueError(f"max_fold_share must be from 1/n_splits to 1; got {share!r}.")
         if not self.distance_scale > 0:
             raise ValueError(f"distance_scale must be above 0; got {self.distance_scale!r}.")
-        rows, targets = self.spaces(samples)
-        sites, site = rows.sites
+        locations = samples.need("coordinates", self)
+        targets = prediction_points(self.prediction_area, samples)
+        sites, site = locations.ground.sites
         require_units(len(sites), k, "distinct location")
         atom = knndm.atoms_of_sites(site, samples.groups, k, share)
-        predicted, rng = nearest(targets, sites), random_stream(self.random_state)
+        predicted = locations.to_nearest(targets, as_points=sites.shapes is None)
+        rng = random_stream(self.random_state)
         if not knndm.is_clustered(sites, predicted):
             return self._at_random(sites, site, atom, rng)
 
@@ -139,7 +137,7 @@ class KNNDM(MatchingSplitter):
             tiling = lay_on(Voronoi.around_sites(flat, cluster))
             blocks = Blocks(tiling, np.arange(len(best.fold_of_cluster)), on_ground=True)
             repeats.append(Partition(cluster[site], best.fold_of_cluster, blocks))
-        w = samples.need("coordinates").describe(float(np.mean([best.w for best in found])))
+        w = locations.describe(float(np.mean([best.w for best in found])))
         return Plan(
             Partitions(tuple(repeats), k, "block"), notes={"distance mismatch W": f"about {w}"}
         )

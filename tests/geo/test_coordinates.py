@@ -67,7 +67,8 @@ def test_an_area_over_the_pole_is_filled_evenly(crs, half):
     points = area_points(
         geopandas.GeoSeries([shapely.box(-half, -half, half, half)], crs=crs), rows
     )
-    counts = np.histogram2d(points.x, points.y, 4, [[-half, half]] * 2)[0]
+    on_map = points.to_series().to_crs(crs)
+    counts = np.histogram2d(on_map.x, on_map.y, 4, [[-half, half]] * 2)[0]
     np.testing.assert_allclose(counts / len(points), 1 / 16, rtol=0.15)
 
 
@@ -156,3 +157,47 @@ def test_a_class_in_too_few_blocks_gets_a_warning():
     y = (xy[:, 0] < 10) & (np.abs(xy[:, 1] - 20) < 5)
     with pytest.warns(UserWarning, match="class True lies in only 2 blocks, so 3 of 5 folds"):
         scv.SpatialBlockCV(5, block_size=20, stratify=True).make_folds(xy, y, coordinates=xy)
+
+
+def test_a_far_area_is_measured_on_the_ground_not_in_the_rows_projection():
+    rows, far = frame(GERMANY, 4326).to_crs(25832), square(40, side=5) + np.array([75, 25])
+    report = scv.distance_report(scv.KFold(), rows, prediction_area=frame(far, 4326))
+    truth = [WGS84.inv(*np.tile(point, (300, 1)).T, *GERMANY.T)[2].min() for point in far]
+    np.testing.assert_allclose(report.prediction_to_sample, truth, rtol=1e-7)
+
+
+@pytest.mark.parametrize("design", [scv.NNDM, scv.KNNDM])
+def test_rows_in_utm_can_be_matched_to_the_whole_world(design):
+    rows = frame(GERMANY, 4326).to_crs(25832)
+    world = geopandas.GeoSeries([shapely.box(-180, -90, 180, 90)], crs=4326)
+    report = scv.distance_report(design(prediction_area=world), rows, prediction_area=world)
+    assert report.prediction_to_sample.mean() == pytest.approx(9.6e6, rel=0.05)
+    assert report.verdict == "optimistic"
+
+
+def test_zeros_are_found_after_projecting_and_among_shapes():
+    kenya = frame(np.r_[square(100, side=4) + np.array([35, -2]), np.zeros((3, 2))], 4326)
+    mixed = kenya.copy()
+    mixed.loc[0, "geometry"] = shapely.box(36, 0, 36.1, 0.1)
+    for rows in (kenya.to_crs(32637), mixed):
+        with pytest.raises(ValueError, match="missing one, in 3 rows"):
+            scv.SpatialBlockCV().make_folds(rows)
+
+
+def test_a_station_at_the_south_pole_is_no_missing_location():
+    rows = frame(np.r_[square(60, side=2e5) + 1.5e6, [[0, 0]]], 3031)
+    assert len(scv.SpatialBlockCV(3, block_shape="kmeans").make_folds(rows)) == 3
+
+
+@pytest.mark.parametrize("crs", ["ESRI:54009", "ESRI:54030"])
+def test_rows_on_the_rim_of_a_world_map_and_a_net_that_hangs_over_it(crs):
+    lon, lat = np.meshgrid(np.arange(-180, 181, 20.0), np.arange(-85, 86, 10.0))
+    rows = frame(np.c_[lon.ravel(), lat.ravel()], 4326).to_crs(crs)
+    x, y = (axis.ravel() * 1e6 for axis in np.meshgrid(range(-20, 20, 5), range(-10, 10, 5)))
+    net = geopandas.GeoSeries(shapely.box(x, y, x + 5e6, y + 5e6), crs=crs)
+    folds = scv.BufferedSpatialCV(blocks=net, buffer_size="100 km").make_folds(rows)
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(rows)))
+
+
+def test_a_far_area_that_only_touches_the_rows_when_swapped_is_accepted():
+    assert len(area_points(shapely.box(54, 13.5, 58, 17), frame(GERMANY, 4326)))

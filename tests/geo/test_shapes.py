@@ -231,3 +231,11 @@ def test_plane_distances_between_parallel_and_crossing_edges():
     )
     found = separations(Locations.from_geometry(lines).ground, np.arange(30))
     np.testing.assert_allclose(found, shapely.distance(lines[:, None].copy(), lines), atol=1e-9)
+
+
+def test_facing_parallels_are_as_far_apart_as_along_a_meridian():
+    south = np.arange(-20, 60, 5.0)
+    bands = shapely.box(-20, south, 20, south + 1)
+    found = separations(Locations.from_geometry(bands, 4326).ground, np.array([0]))[0, 1:]
+    zeros = np.zeros(len(found))
+    np.testing.assert_allclose(found, WGS84.inv(zeros, zeros - 19, zeros, south[1:])[2], rtol=2e-7)
