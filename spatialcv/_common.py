@@ -29,8 +29,13 @@ def arg(name: str, *value: Any) -> str:
         ('n_splits', 'crs=', "block_size='5 km'")
     """
     if option := (OPTION_NAMES.get() or {}).get(name.removesuffix("=")):
-        return " ".join([option, *map(repr, value)])
+        return " ".join([option, *(repr(v) for v in value if v is not True)])
     return "=".join([name, *map(repr, value)])
+
+
+def in_python(advice: str, otherwise: str = "") -> str:
+    """Advice that only a program can follow, or else what to tell the user of a command."""
+    return advice if OPTION_NAMES.get() is None else otherwise
 
 
 def chunks(n: int, size: int = 1 << 16) -> Iterator[slice]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from spatialcv._common import import_extra
+from spatialcv._common import arg, import_extra
 from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import refuse_revealing_blocks
@@ -49,7 +49,9 @@ def write_folds(
         if used[option] and option not in OPTIONS[suffix]:
             raise ValueError(f"A {suffix} file has no place for {option}. Leave it out.")
     if not rows and extra is not None:
-        raise ValueError("rows=False writes no rows to put columns beside. Leave one of them out.")
+        raise ValueError(
+            f"{arg('rows=False')} leaves no rows for {arg('columns')}. Leave one of them out."
+        )
     if not rows and suffix != ".csv":
         refuse_revealing_blocks(folds)
 

@@ -1,6 +1,7 @@
 """The commands ``split``, ``audit`` and ``recommend``."""
 
 import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ from spatialcv._common import readable
 from spatialcv.cli.foldcolumn import splits_from
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Source
+from spatialcv.cli.wording import flag
 from spatialcv.saving.geopackage import holds_record
 from spatialcv.saving.reopen import read_table_of_rows, shows_folds
-from spatialcv.sources.reading import UnknownUnitsError
+from spatialcv.sources.locating import UnknownUnitsError
 
 _MOST_LINES = 40
 
@@ -80,7 +82,7 @@ def split(
     check_outputs(
         outputs, [source.input, source.prediction_area, design.blocks, outline], overwrite
     )
-    data = Input.read(source)
+    data = Input.read(source, columns)
     extras = {
         "columns": data.columns(columns, "--columns"),
         "outline": outline and scv.read_samples(outline),
@@ -91,8 +93,10 @@ def split(
                 f"No output has a place for --{name}. Add one with -o, or leave it out."
             )
     splitter, metadata = data.design(design)
-    _refuse_unused(source, splitter, metadata)
+    if design.method != "recommended":
+        _refuse_unused(source, splitter, metadata)
     folds = splitter.make_folds(data.table, data.target, **metadata)
+    data.tell()
     print(folds.description)
     quick = len(folds) <= _MOST_LINES and "coordinates" in splitter.needs()
     print_table(folds.summary(distances=quick))
@@ -137,6 +141,7 @@ def audit(
         prediction_area=data.prediction_area,
         **data.metadata,
     )
+    data.tell()
     if as_json:
         print_json({"splits": reading, **report.to_dict()})
     else:
@@ -145,16 +150,18 @@ def audit(
 
 
 def recommend(source: Source, n_splits: int, as_json: bool) -> None:
-    data = Input.read(source)
-    if isinstance(data.unlocated, UnknownUnitsError):
-        raise data.unlocated
-    metadata = data.metadata
-    if metadata.pop("end_times") or source.features:
+    if source.end_time or source.features:
         raise ValueError("recommend has no use for --end-time or --features. Leave them out.")
-    advice = scv.recommend_cv(
-        data.table, data.target, prediction_area=data.prediction_area, n_splits=n_splits, **metadata
-    )
+    data = Input.read(source)
+    advice = data.recommendation(n_splits)
+    data.tell()
+    words = ["spatialcv", "split", str(source.input), "--method", "recommended"]
+    for name, value in (vars(source) | {"n_splits": n_splits}).items():
+        if name != "input" and value is not None and value is not False:
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+    command = shlex.join(words)
     if as_json:
-        print_json({name: value for name, value in vars(advice).items() if name != "splitter"})
+        facts = {name: value for name, value in vars(advice).items() if name != "splitter"}
+        print_json(facts | {"command": command})
     else:
-        print(advice)
+        print(advice, "Or from the command line, with split or evaluate:", command, sep="\n\n")

@@ -18,7 +18,7 @@ _SPLITTERS = (
     scv.ExpandingWindowCV, scv.RollingWindowCV, scv.PurgedKFoldCV, scv.CombinatorialPurgedCV,
     scv.PurgedGroupTimeSeriesSplit, scv.LeavePeriodOut, scv.SpaceTimeCV,
 )  # fmt: skip
-_BY_NAME: dict[str, Any] = dict(zip(METHODS, _SPLITTERS, strict=True))
+_BY_NAME: dict[str, Any] = dict(zip(METHODS[:-1], _SPLITTERS, strict=True))
 _SPATIAL_OPTIONS = ("block_size", "block_shape", "blocks", "assignment")
 
 

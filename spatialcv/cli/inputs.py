@@ -1,26 +1,27 @@
 """Read a command's input file, and find the columns that its options name."""
 
-from dataclasses import dataclass
-from functools import cached_property
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import geopandas
 import pandas as pd
 
 import spatialcv as scv
-from spatialcv._common import listing
+from spatialcv._common import counted
 from spatialcv.cli.designs import build_splitter
-from spatialcv.cli.options import Design, Source
+from spatialcv.cli.options import Design, Source, listed
 from spatialcv.cli.wording import speaking
-from spatialcv.sources.numbers import looks_numeric
+from spatialcv.evaluation.recommend import Recommendation
+from spatialcv.rows.numbers import looks_numeric, refuse_non_detects
+from spatialcv.sources.formats import read_sheet
+from spatialcv.sources.locating import Locator, UnknownUnitsError, find_column, no_locations
 from spatialcv.sources.rasters import is_raster
-from spatialcv.sources.reading import (
-    UnknownUnitsError,
-    existing_file,
-    find_column,
-    locate,
-    read_table,
-)
+from spatialcv.sources.reading import existing_file
+
+_LAYOUT = ("layer", "sep", "decimal", "skip_rows", "encoding")
 
 
 @dataclass
@@ -31,25 +32,59 @@ class Input:
     table: pd.DataFrame
     #: Why there are no locations, for when a design turns out to need them.
     unlocated: ValueError | None
+    #: How many rows were left out for want of a target.
+    without_target: int = 0
 
     @classmethod
-    def read(cls, source: Source) -> "Input":
+    def read(cls, source: Source, *identifiers: str | None) -> "Input":
+        """``identifiers`` are options that name more columns whose numbers are only labels."""
         file, options = existing_file(source.input), vars(source)
-        table = read_table(
-            file, **{k: options[k] for k in ("layer", "sep", "decimal", "skip_rows", "encoding")}
-        )
+        labels = _names([source.groups, *identifiers]) - _names([source.target, source.features])
+        sheet = read_sheet(file, list(labels), **{name: options[name] for name in _LAYOUT})
+        columns = [name for name in sheet.cells if str(name).lower() in labels]
+        locator = Locator(**{name: options[name] for name in Locator.__annotations__})
         try:
-            table = locate(
-                table, file.name, **{k: options[k] for k in ("x", "y", "wkt", "crs", "units")}
-            )
+            data = cls(source, locator.locate(sheet, columns), None)
         except UnknownUnitsError as error:
-            return cls(source, table.reset_index(drop=True), error)
-        problem = ValueError(
-            f"{file.name} has no columns named like lon and lat, only "
-            f"{listing(table.columns, 40)}. "
-            "Give --x and --y, or --skip-rows or --sep if those are not its column names."
-        )
-        return cls(source, table, None if isinstance(table, geopandas.GeoDataFrame) else problem)
+            data = cls(source, locator.unlocated(sheet, columns), error)
+        if not isinstance(data.table, geopandas.GeoDataFrame):
+            data.unlocated = data.unlocated or no_locations(data.table, file.name)
+        data._drop_missing_target()
+        data._parse_times()
+        return data
+
+    def tell(self) -> None:
+        """Say how the file was understood, apart from the results."""
+        say = partial(print, file=sys.stderr)
+        if isinstance(self.unlocated, UnknownUnitsError):
+            say(f"Locations were not used. {self.unlocated}")
+        elif self.unlocated is not None:
+            say("No locations were found. If the file has them, give --x and --y.")
+        elif taken := self.table.attrs.get("coordinates"):
+            say(f"Locations are from {' and '.join(taken)}, in {self.table.crs.name}.")
+        if self.without_target:
+            say(f"Left out {counted(self.without_target, 'row')} with no {self.target}.")
+
+    def _drop_missing_target(self) -> None:
+        if not self.source.drop_missing_target:
+            return
+        if self.target is None:
+            raise ValueError("--drop-missing-target needs --target.")
+        missing = self.table[self.target].isna()
+        self.without_target = missing.sum()
+        self.table = self.table[~missing].infer_objects().reset_index(drop=True)
+
+    def _parse_times(self) -> None:
+        if (spelling := self.source.time_format) is None:
+            return
+        if self.source.time is None:
+            raise ValueError("--time-format needs --time.")
+        for names, option in ((self.source.time, "--time"), (self.source.end_time, "--end-time")):
+            for name in self.columns(names, option)[:1]:
+                text = self.table[name]
+                self.table[name] = pd.to_datetime(text, format=spelling, errors="coerce")
+                if len(unread := text[self.table[name].isna() & text.notna()]):
+                    raise ValueError(f"{unread.iloc[0]!r} does not fit --time-format {spelling}.")
 
     def column(self, name: str | None, option: str) -> Any:
         return name and find_column(self.table, name, option)
@@ -57,6 +92,7 @@ class Input:
     def values(self, name: str | None, option: str) -> Any:
         """A column for a model, where a few words among numbers must not turn it into classes."""
         if (name := self.column(name, option)) and self.table[name].dtype.kind == "O":
+            refuse_non_detects(repr(name), self.table[name])
             text = self.table[name].dropna().astype(str)
             stray = text[~looks_numeric(text)]
             if 0 < len(stray) < len(text) / 2 and text.nunique() > 20:
@@ -82,11 +118,14 @@ class Input:
 
     @property
     def metadata(self) -> dict[str, Any]:
-        groups = self.columns(self.source.groups, "--groups")
+        def named(names: str | None, option: str) -> Any:
+            found = self.columns(names, option)
+            return found[0] if len(found) == 1 else found or None
+
         return {
-            "groups": groups[0] if len(groups) == 1 else groups or None,
-            "timestamps": self.column(self.source.time, "--time"),
-            "end_times": self.column(self.source.end_time, "--end-time"),
+            "groups": named(self.source.groups, "--groups"),
+            "timestamps": named(self.source.time, "--time"),
+            "end_times": named(self.source.end_time, "--end-time"),
         }
 
     @cached_property
@@ -97,11 +136,29 @@ class Input:
         with speaking({"layer": "--prediction-layer"}):
             return scv.read_samples(path, layer=self.source.prediction_layer)
 
+    def recommendation(self, n_splits: int, same_time: bool = False) -> Recommendation:
+        if isinstance(self.unlocated, UnknownUnitsError):
+            raise self.unlocated
+        if self.source.end_time:
+            raise ValueError("No design is recommended for --end-time. Use --method purged.")
+        return scv.recommend_cv(
+            self.table,
+            self.target,
+            groups=self.metadata["groups"],
+            timestamps=None if same_time else self.metadata["timestamps"],
+            prediction_area=self.prediction_area,
+            n_splits=n_splits,
+        )
+
     def design(self, design: Design, same_time: bool = False) -> tuple[Any, dict[str, Any]]:
         """The splitter, and the metadata for it."""
         if isinstance(self.unlocated, UnknownUnitsError) and design.method is None:
             raise self.unlocated
         metadata = self.metadata
+        if design.method == "recommended":
+            if replace(design, method=None, n_splits=None) != Design():
+                raise ValueError("--method recommended takes no design option but --n-splits.")
+            return self.recommendation(design.n_splits or 5, same_time).splitter, metadata
         data = {
             "prediction_area": self.prediction_area,
             "features": self.features,
@@ -118,3 +175,8 @@ class Input:
         if self.unlocated is not None and "coordinates" in splitter.needs():
             raise self.unlocated
         return splitter, metadata
+
+
+def _names(options: Iterable[str | None]) -> set[str]:
+    """In lower case. An option is one name, or several with commas."""
+    return {name.lower() for option in options if option for name in (option, *listed(option))}

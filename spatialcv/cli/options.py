@@ -13,6 +13,7 @@ METHODS = (
     "blocks", "buffered", "loo", "nndm", "knndm", "environmental", "kfold", "stratified", "group",
     "stratified-group", "leave-one-group-out", "leave-groups-out", "hierarchical", "time",
     "expanding", "rolling", "purged", "combinatorial", "purged-group", "period", "spacetime",
+    "recommended",
 )  # fmt: skip
 MODELS = ("ridge", "linear", "logistic", "poisson", "random-forest", "gradient-boosting", "knn")
 #: The option behind each parameter that is named differently.
@@ -29,7 +30,7 @@ def _option(help: str, *flags: str) -> Any:
 
 @dataclass
 class Source:
-    input: Annotated[Path, Argument(help="A vector file, CSV or Excel sheet.", metavar="INPUT")]
+    input: Annotated[Path, Argument(help="A vector file or a table.", metavar="INPUT")]
     layer: Annotated[
         str | None, _option("The layer or sheet, if there are several.", "--layer", "--sheet")
     ] = None
@@ -42,10 +43,17 @@ class Source:
     decimal: Annotated[str | None, _option("The decimal mark.")] = None
     skip_rows: Annotated[int | None, _option("Lines above the header.")] = None
     encoding: Annotated[str | None, _option("The encoding, if not UTF-8.")] = None
+    drop_unlocated: Annotated[
+        bool, _option("Leave out rows with no location, and units lines.", "--drop-unlocated")
+    ] = False
     target: Annotated[str | None, _option("The column to predict.")] = None
+    drop_missing_target: Annotated[
+        bool, _option("Leave out rows whose target is empty.", "--drop-missing-target")
+    ] = False
     features: Annotated[str | None, _option("The model's columns, with commas.")] = None
     groups: Annotated[str | None, _option("The group column, or several with commas.")] = None
-    time: Annotated[str | None, _option("The column of timestamps.")] = None
+    time: Annotated[str | None, _option("The column of timestamps, or date,time.")] = None
+    time_format: Annotated[str | None, _option("Such as %d/%m/%Y, if dates are ambiguous.")] = None
     end_time: Annotated[str | None, _option("The column of times when outcomes end.")] = None
     prediction_area: Annotated[Path | None, _option("Points, polygons or a raster to predict.")] = (
         None
@@ -72,7 +80,9 @@ class Design:
     stratify: Annotated[bool, _option("Balance the target across folds.", "--stratify")] = False
     n_repeats: Annotated[int | None, _option("Repeat the split.")] = None
     seed: Annotated[int | None, _option("The seed; 0 by default.")] = None
-    gap: Annotated[str | None, _option("Rows, or a duration such as 7D, around test times.")] = None
+    gap: Annotated[
+        str | None, _option("Rows, or a duration such as 7D or '1 month', around test times.")
+    ] = None
     embargo: Annotated[str | None, _option("More to drop after them, when purging.")] = None
     window: Annotated[str | None, _option("The (first) training window.")] = None
     step: Annotated[str | None, _option("How far windows move.")] = None

@@ -1,7 +1,6 @@
 """The command ``evaluate``: from a file of samples to scores, a report and a map."""
 
 import sys
-import warnings
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,12 +42,14 @@ def evaluate(
         outputs, [source.input, source.prediction_area, design.blocks, *rasters], overwrite
     )
 
-    data = Input.read(source)
+    data = Input.read(source, modelling.scores_by)
     if rasters:
         _add_covariates(data, rasters)
         if any(path.suffix.lower() in SUFFIXES for path in outputs):
             _check_mappable(data, rasters)
-    splitter, metadata = _design(data, design, bool(rasters), modelling.same_time)
+        if replace(design, n_splits=None) == Design() and not source.end_time:
+            design = replace(design, method="recommended")
+    splitter, metadata = data.design(design, modelling.same_time)
     is_number = data.table[data.target].dtype.kind in "iuf"
     classify = modelling.classify or not is_number or modelling.positive_class is not None
     models = {name: build_model(name, classify, modelling) for name in listed(modelling.model)}
@@ -68,8 +69,11 @@ def evaluate(
     if len(models) != 1:
         if outputs or by:
             raise ValueError("-o and --scores-by are for one --model. Compare first, then choose.")
-        return _print_comparison(scv.compare(models, data.table, data.target, **options), as_json)
+        comparison = scv.compare(models, data.table, data.target, **options)
+        data.tell()
+        return _print_comparison(comparison, as_json)
     result = scv.evaluate(next(iter(models.values())), data.table, data.target, **options)
+    data.tell()
     breakdown = None if by is None else result.scores_by(by).reset_index()
     if as_json:
         print_json(_as_json(result, breakdown))
@@ -129,10 +133,7 @@ def _add_covariates(data: Input, rasters: list[Path]) -> None:
     if data.unlocated is not None:
         raise data.unlocated
     before = data.table.columns
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as gaps:
-        data.table = scv.add_covariates(data.table, rasters)
-    for warning in gaps:
-        print(f"Warning: {warning.message}", file=sys.stderr)
+    data.table = scv.add_covariates(data.table, rasters)
     if data.source.features is None:
         data.features = list(data.table.columns.difference(before, sort=False))
     if data.source.prediction_area is None:
@@ -145,18 +146,6 @@ def _add_covariates(data: Input, rasters: list[Path]) -> None:
 def _check_mappable(data: Input, rasters: list[Path]) -> None:
     """Before any fit, that the rasters hold every feature."""
     BandFeatures.of(pd.DataFrame(data.table[data.features]), read_locations(data.table), rasters)
-
-
-def _design(
-    data: Input, design: Design, recommended: bool, same_time: bool
-) -> tuple[Any, dict[str, Any]]:
-    """For a map with no design of the user's, the one that ``recommend_cv`` gives."""
-    if not recommended or replace(design, n_splits=None) != Design() or data.source.end_time:
-        return data.design(design, same_time)
-    metadata = {name: data.metadata[name] for name in ("groups", "timestamps")}
-    options: Any = {"prediction_area": data.prediction_area, "n_splits": design.n_splits or 5}
-    held_apart: Any = metadata | ({"timestamps": None} if same_time else {})
-    return scv.recommend_cv(data.table, data.target, **options, **held_apart).splitter, metadata
 
 
 def _as_json(result: Evaluation, breakdown: pd.DataFrame | None) -> dict[str, Any]:

@@ -8,9 +8,9 @@ from spatialcv.cli.options import OPTION_OF, Design, Modelling, Source
 
 _OWN = ("min_distance", "columns", "outline")
 _RENAMED = {
-    "y": "target", "timestamps": "time", "end_times": "end_time", "sample_weight": "weights",
-    "hierarchy": "groups", "timestamp": "map_time", "by": "scores_by", "n_neighbors": "spatial_lag",
-    **OPTION_OF,
+    "rows=False": "no_rows", "y": "target", "timestamps": "time", "end_times": "end_time",
+    "sample_weight": "weights", "hierarchy": "groups", "timestamp": "map_time",
+    "by": "scores_by", "n_neighbors": "spatial_lag", **OPTION_OF,
 }  # fmt: skip
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spatialcv._common import Array, chunks, counted
+from spatialcv._common import Array, arg, chunks, counted, in_python
 from spatialcv.diagnostics.evidence import (
     DESCRIBED,
     FAILED,
@@ -56,7 +56,9 @@ def spatial_separation(evidence: Evidence) -> Check:
     locations = evidence.samples.coordinates
     if locations is None:
         if evidence.min_distance is not None or evidence.prediction_area is not None:
-            evidence.samples.need("coordinates", "An audit with min_distance or prediction_area")
+            evidence.samples.need(
+                "coordinates", f"An audit with {arg('min_distance')} or {arg('prediction_area')}"
+            )
         return evidence.lacking("coordinates", "No coordinates were given.")
     steps: tuple[Callable[[Evidence, Locations], Check | None], ...] = (
         _too_close,
@@ -142,7 +144,8 @@ def temporal_order(evidence: Evidence) -> Check:
     found = f"Training holds {counted(len(late), 'row')} no earlier than the first test row"
     if times.ends is not None and len(rows := _overlapping_rows(evidence, times.ends)):
         message = f"The interval of {counted(len(rows), 'training row')} overlaps a test row's."
-        return Check(FAILED, f"{message} Use PurgedKFoldCV with these end_times.", rows)
+        cure = in_python("PurgedKFoldCV with these end_times", "--method purged")
+        return Check(FAILED, f"{message} Use {cure}.", rows)
     if plan.purged and evidence.folds.samples.timestamps is not None:
         return Check(
             DESCRIBED,

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from spatialcv._common import arg
 from spatialcv.geo.diameter import diameter
 from spatialcv.geo.variogram import fit_variogram
 from spatialcv.rows.samples import Samples
@@ -23,7 +24,7 @@ _TIME_FOLDS = 3
 _MOST_STRATA = 50
 _MATCHING_REPEATS = 5
 _GAP = "If outcomes take time to be known, or you forecast further ahead, add a gap."
-_AREA = "Blocks can be too harsh for mapping among the samples. Pass prediction_area if known."
+_AREA = "Blocks can be too harsh for mapping among the samples. Pass {} if known."
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ class Advisor:
             splitter = BufferedSpatialCV(
                 k, blocks=blocks, buffer_size=size.replace(",", ""), stratify=self.stratify
             )
-            warnings = [shrunk, _AREA] if share < 1 else [_AREA]
+            area = _AREA.format(arg("prediction_area"))
+            warnings = [shrunk, area] if share < 1 else [area]
             yield Option(
                 f"Buffered spatial {noun}", splitter, why, warnings, _LEAST_TRAINING * (share > 0)
             )

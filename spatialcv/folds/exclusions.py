@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from spatialcv._common import Array, Mask, arg
+from spatialcv._common import Array, Mask, arg, in_python
 from spatialcv.folds.plan import Exclusion, TestSets
 from spatialcv.folds.runs import check_run_count, rows_by_fold
 from spatialcv.folds.testsets import Spans
@@ -122,7 +122,10 @@ class Radii(Exclusion):
 class SharedGroups(Exclusion):
     """No training row shares a group with a test row."""
 
-    cure = 'hold out whole groups (GroupKFold, or blocks="groups") if they span the folds'
+    @property
+    def cure(self) -> str:  # type: ignore[override]
+        how = in_python('GroupKFold, or blocks="groups"', "--method group")
+        return f"hold out whole groups ({how}) if they span the folds"
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         groups = samples.need("groups")

@@ -13,7 +13,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, counted, import_extra
+from spatialcv._common import Array, Mask, arg, counted, import_extra
 from spatialcv.folds import fingerprint, tables
 from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
@@ -90,7 +90,7 @@ class Folds:
                 f"Fold {fold} has no {'training' if test.any() else 'test'} rows: of "
                 f"{self.samples.n:,}, {test.sum():,} are tested and {(~(train | test)).sum():,} "
                 f"excluded{self.plan.resolved}. "
-                f"To fix it, {'; or '.join(cures) or 'lower n_splits'}."
+                f"To fix it, {'; or '.join(cures) or 'lower ' + arg('n_splits')}."
             )
         return train, test
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from spatialcv._common import Array, Mask
+from spatialcv._common import Array, Mask, arg
 
 MAX_RUNS = 100_000_000
 _MOST_INDEXED = 50_000_000  # pairs of a row and a fold
@@ -103,5 +103,5 @@ def check_run_count(count: float) -> None:
     if count > MAX_RUNS:
         raise ValueError(
             f"These folds exclude rows more than {MAX_RUNS:,} times, which is too many to list. "
-            "Make fewer folds or use a smaller buffer, or save with rows=False."
+            f"Make fewer folds or use a smaller buffer, or save with {arg('rows=False')}."
         )

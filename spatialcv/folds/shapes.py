@@ -46,6 +46,6 @@ def refuse_revealing_blocks(folds: Folds) -> None:
         if isinstance(tiling, Voronoi):
             if tiling.tree.query(space.embedded)[0].min() <= 1e-9 * max(space.sides):
                 raise ValueError(
-                    "rows=False cannot hide the rows here: some blocks are drawn around single "
-                    f"locations. Share folds made with {arg('block_shape', 'grid')} or 'hexagon'."
+                    f"{arg('rows=False')} cannot hide the rows: some blocks are drawn around "
+                    f"single locations. Use {arg('block_shape', 'grid')} or 'hexagon'."
                 )

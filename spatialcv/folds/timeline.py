@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,8 @@ import pandas as pd
 from spatialcv._common import Array, arg
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.testsets import Spans
-from spatialcv.rows.times import Times, read_size
-
-Size: TypeAlias = int | pd.Timedelta
+from spatialcv.rows.durations import Months, Size, read_size
+from spatialcv.rows.times import Times
 
 
 class Marks(NamedTuple):
@@ -31,11 +30,18 @@ class Timeline:
 
     def size(self, name: str, written: Any, least: int = 0) -> Size:
         size = read_size(name, written, least)
-        if isinstance(size, pd.Timedelta) and self.times.unit is None:
+        times = self.times
+        if not isinstance(size, int) and times.unit is None:
             raise ValueError(
                 f"{arg(name, written)} is a duration, which needs {arg('timestamps=')} that are "
-                "dates or "
-                f"times. Pass those, or give {name} as an integer to count rows."
+                f"dates or times. Pass those, or give {arg(name)} as an integer to count rows."
+            )
+        if isinstance(size, Months) and times.wall is None:
+            raise ValueError(f"{arg(name, written)} needs dates. For elapsed times, give days.")
+        if isinstance(size, pd.Timedelta) and times.could_count_days(size):
+            raise ValueError(
+                f"{arg(name, written)} is ambiguous, as {arg('timestamps')} has whole numbers that "
+                f"could be years or count days. Give dates, or {arg(name)} as years ('1 year')."
             )
         return size
 
@@ -74,6 +80,9 @@ class Timeline:
         if isinstance(size, int):
             rows = marks.row + steps * size
             return Marks(rows, self.at(self.ceil(rows)).tick)
+        if isinstance(size, Months):
+            tick = self.months_on(marks.tick, size, steps)
+            return Marks(self.times.ordered.searchsorted(tick), tick)
         tick = marks.tick + steps * self.times.ticks_in(size)
         times = self.times
         if by_clock and times.wall is not None and times.wall is not times.ticks:
@@ -81,10 +90,19 @@ class Timeline:
                 tick = tick + self._utc_offset(marks.tick) - self._utc_offset(tick)
         return Marks(times.ordered.searchsorted(tick), tick)
 
+    def months_on(self, ticks: Array, size: Months, steps: Any, month_end: bool = False) -> Array:
+        """The same time of day, months later. With ``month_end``, a last day stays a last day."""
+        unit = f"M8[{self.times.unit}]"
+        clock = (ticks + self._utc_offset(ticks)).astype(unit)
+        later = size.shift(clock, steps, month_end).astype(unit).view(np.int64)
+        return later - self._utc_offset(later - self._utc_offset(later))
+
     def _utc_offset(self, ticks: Array) -> Array:
+        if self.times.wall is self.times.ticks:
+            return np.zeros_like(ticks)
         clock = self.times.clock_of
-        nearest = clock.index.get_indexer(ticks, method="nearest")
-        return (clock.to_numpy() - clock.index.to_numpy())[nearest]
+        nearest = clock.index.get_indexer(ticks.ravel(), method="nearest")
+        return (clock.to_numpy() - clock.index.to_numpy())[nearest].reshape(ticks.shape)
 
     def spans(self, starts: Array, stops: Array) -> Spans:
         """The stretches from the rows ``starts`` up to the rows ``stops``."""
@@ -101,6 +119,8 @@ class Timeline:
 
     def gap_after(self, ticks: Array, gap: Size) -> Array:
         """The last tick of a gap that opens just after ``ticks``."""
+        if isinstance(gap, Months):
+            return self.months_on(ticks, gap, 1, month_end=True)
         if isinstance(gap, pd.Timedelta):
             return ticks + self.times.ticks_in(gap)
         rows = self.times.ordered.searchsorted(ticks, "right") + gap

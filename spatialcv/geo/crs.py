@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pyproj
 
-from spatialcv._common import Array, arg, refuse_rows, thin
+from spatialcv._common import Array, arg, in_python, refuse_rows, thin
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.units import METRES_PER
 
 MAX_SCALE_ERROR = 0.01
+_RELABEL = "with set_crs(4326, allow_override=True)"
 # Rounding puts points on the rim of a world map beyond it, by up to these shares. The second is
 # for Robinson's, which is a table and no formula.
 _RIM = (1e-9, 1e-5)
@@ -29,7 +30,7 @@ def parse_crs(crs: Any) -> pyproj.CRS:
             f"{arg('crs', crs)} is not a known CRS. Use a code like 'EPSG:4326'."
         ) from None
     if parsed.is_geocentric:
-        raise ValueError(f"{parsed.name} is Earth-centred. Convert with to_crs('EPSG:4326').")
+        raise ValueError(f"{parsed.name} is Earth-centred. Reproject the rows to EPSG:4326.")
     return parsed
 
 
@@ -74,7 +75,7 @@ def could_be_degrees(x: Array, y: Array) -> bool:
 
 def check_degrees(crs: pyproj.CRS, lon: Array, lat: Array) -> None:
     if abs(crs.axis_info[0].unit_conversion_factor / np.radians(1) - 1) > 1e-9:
-        raise ValueError(f"{crs.name} is not in degrees. Convert with to_crs('EPSG:4326').")
+        raise ValueError(f"{crs.name} is not in degrees. Reproject the rows to EPSG:4326.")
     if not could_be_degrees(lon, lat):
         refuse_rows(
             (np.abs(lat) > 90) | (np.abs(lon) > 360),
@@ -94,7 +95,7 @@ def warn_of_mislabelled_degrees(crs: pyproj.CRS, x: Array, y: Array) -> None:
         warnings.warn(
             f"The coordinates look like longitudes and latitudes, but their CRS is {crs.name}, "
             f"whose unit is the {crs.axis_info[0].unit_name}. If they are degrees, their CRS is "
-            "EPSG:4326: correct it with set_crs(4326, allow_override=True).",
+            f"EPSG:4326: correct it {in_python(_RELABEL, 'in the file')}.",
             stacklevel=2,
         )
 

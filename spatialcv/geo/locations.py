@@ -9,7 +9,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array, arg, refuse_rows
+from spatialcv._common import Array, arg, in_python, refuse_rows
 from spatialcv.geo.crs import (
     check_degrees,
     globe_of,
@@ -143,7 +143,7 @@ class Locations:
             if self.crs is None:
                 raise ValueError(
                     f"The new locations are in {other.crs.name}, but the samples have no CRS. "
-                    f"Give the samples one with {arg('crs=')} or GeoDataFrame.set_crs()."
+                    f"Give the samples one with {arg('crs=')}{in_python(' or set_crs()')}."
                 )
             if other.shapes is None:
                 other = Locations.from_xy(*moved(other.x, other.y, other.crs, self.crs), self.crs)

@@ -81,9 +81,10 @@ class Inputs:
             samples = replace(samples, coordinates=located)
         if not self.needs_times:
             return samples
-        timestamps = (
-            next(iter(ours.roles.get("timestamps", ())), None) if timestamps is None else timestamps
-        )
+        if timestamps is None:
+            timestamps = (
+                ours.columns.get("timestamps") or ours.roles.get("timestamps", [])[:1] or None
+            )
         if timestamps is None:
             raise ValueError(
                 "SpatialLag(same_time=True) needs the new rows' times. Pass timestamps=."

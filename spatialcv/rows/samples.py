@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, arg, joint_codes, refuse_rows
+from spatialcv._common import Array, arg, in_python, joint_codes, refuse_rows
 from spatialcv.geo.crs import defined, horizontal, parse_crs, warn_of_mislabelled_degrees
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.origin import zeros_for_missing
@@ -153,6 +153,7 @@ class Samples:
             )
             name = "y" if name == "target" else name
             how = _HOW_TO_PASS[name].format(arg(name if name == "y" else f"{name}="))
+            how = in_python(how, "--x and --y" if name == "coordinates" else "a column's name")
             raise ValueError(
                 f"{who} needs {arg(name)}. Pass {how}."
                 + (
@@ -282,7 +283,7 @@ def crs_of(geometry: geopandas.GeoSeries, given: Any = None) -> Any:
         if not horizontal(parse_crs(given)).equals(horizontal(own), ignore_axis_order=True):
             raise ValueError(
                 f"{arg('crs', given)} contradicts the geometry's CRS, {own.name}. "
-                f"Leave {arg('crs')} out, or reproject with to_crs()."
+                f"Leave {arg('crs')} out{in_python(', or reproject with to_crs()')}."
             )
     return given if own is None else own
 
@@ -299,11 +300,15 @@ def plausible(locations: Locations) -> Locations:
     return locations
 
 
-def _series(name: str, value: Any) -> pd.Series:
+def _series(name: str, value: Any) -> pd.Series | pd.DataFrame:
+    if isinstance(value, pd.DataFrame) and value.shape[1] == 2:  # a date and a time
+        return value
     if not isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray | list):
         value = np.asarray(value)
         if value.size != len(value):
-            raise ValueError(f"{name} must be one column; got the shape {value.shape}.")
+            raise ValueError(
+                f"{arg(name)} must be one column, or a date and a time; got {value.shape}."
+            )
         value = value.ravel()
     return pd.Series(value, copy=False)
 

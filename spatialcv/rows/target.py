@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, listing, refuse_rows
+from spatialcv._common import Array, arg, in_python, listing, refuse_rows
+from spatialcv.rows.numbers import looks_numeric, refuse_non_detects
 
 Kind: TypeAlias = Literal["classes", "counts", "continuous"]
 
@@ -45,6 +46,8 @@ class Target:
         name = name if isinstance(name, str) else None
         if isinstance(kind, pd.CategoricalDtype):
             return cls(values, name, tuple(kind.categories) if kind.ordered else None, True)
+        if values.dtype.kind in "OU":
+            refuse_non_detects(arg("y"), pd.Series(values.ravel()))
         return cls(values, name)
 
     def take(self, rows: Array) -> "Target":
@@ -107,6 +110,10 @@ class Target:
                 raise ValueError(f"{y} has the one class {listing(self.classes)}, and needs two.")
             return replace(self, declared_classes=True)
         if not self.is_numeric:
+            text = pd.Series(self.values).astype(str)
+            refuse_non_detects(y, text, need_numbers=True)
+            if looks_numeric(text).all():  # padded with zeros, and so read as text
+                return replace(self, values=text.to_numpy(float)).for_model(classifier)
             raise ValueError(
                 f"{y} holds {listing(pd.unique(self.values), 3)}, but the model is a regressor. "
                 "Use a classifier."
@@ -116,6 +123,7 @@ class Target:
 
     def refuse_gaps(self, cure: str) -> None:
         missing = pd.isna(self.values).reshape(len(self.values), -1).any(axis=1)
+        cure = in_python(cure, "Leave them out with --drop-missing-target.")
         refuse_rows(missing, f"{arg('y')} is missing", cure)
 
     def positive_class(self, chosen: Any = None) -> int | None:

@@ -1,23 +1,22 @@
-"""Read timestamps and durations, however they are spelled."""
+"""Read timestamps, however they are spelled."""
 
 import datetime
-import numbers
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, check_count, refuse_rows
+from spatialcv._common import Array, arg, in_python, refuse_rows
 
 _PLAIN_YEARS = (1500, 2500)
 _UTC_OFFSET = r"(:\d\d(?:\.\d+)?(?:\s*[AP]M)?)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _DAY_MONTH_YEAR = r"(?<![\d.:/-])(\d{1,2})[./ -](\d{1,2})[./ -](\d{4}|\d\d)\b(?!:)"
 _NAMES_THE_MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d{4}[-/]\d\d?[-/]\d"
 MONTH_YEAR = r"^(0[1-9]|1[0-2])[./-]((?:19|20)\d\d)$"
-_DURATION = re.compile(r"\s*(\d+\.?\d*)\s*([a-z]+)\s*")
+_HOUR_24 = r"(?:(?<=[ T])|^)24:00(?=(?::00(?:\.0+)?)?(?:$|[^:\d]))"
+_LAST_CERTAIN_YEAR = 2100  # whole numbers beyond it are as likely to count days
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +30,12 @@ class Times:
     wall: Array | None = None
     #: When each row's outcome ends, if outcomes span an interval.
     ends: Array | None = None
+    #: Whether whole numbers were taken for years. They could also count days.
+    taken_as_years: bool = False
 
     def take(self, rows: Array) -> "Times":
         wall, ends = (None if a is None else a[rows] for a in (self.wall, self.ends))
-        return Times(self.ticks[rows], self.unit, wall, ends)
+        return Times(self.ticks[rows], self.unit, wall, ends, self.taken_as_years)
 
     @cached_property
     def ordered(self) -> Array:
@@ -53,17 +54,26 @@ class Times:
         local = ticks if self.wall is self.ticks else self.clock_of[ticks].to_numpy()
         return local.astype(f"M8[{self.unit}]")
 
+    def could_count_days(self, duration: pd.Timedelta) -> bool:
+        """Whether a duration in days makes it doubtful that the numbers given were years."""
+        if not self.taken_as_years:
+            return False
+        last_year = pd.Timestamp(self.ordered[-1], unit=self.unit).year
+        return last_year > _LAST_CERTAIN_YEAR or pd.Timedelta(0) < duration < pd.Timedelta("365D")
+
     def ticks_in(self, duration: pd.Timedelta) -> int:
         return int(duration // pd.Timedelta(1, self.unit))
 
 
-def read_times(starts: pd.Series, ends: pd.Series | None = None) -> Times:
+def read_times(
+    starts: pd.Series | pd.DataFrame, ends: pd.Series | pd.DataFrame | None = None
+) -> Times:
     """Check and convert timestamps, and the end times that go with them."""
     start = _read("timestamps", starts)
     if ends is None:
         return start
     end = _read("end_times", ends)
-    if pd.api.types.is_numeric_dtype(starts) and pd.api.types.is_numeric_dtype(ends):
+    if all(given.ndim == 1 and pd.api.types.is_numeric_dtype(given) for given in (starts, ends)):
         if start.unit != end.unit:  # only one of the two looked like years
             start, end = Times(starts.to_numpy(float)), Times(ends.to_numpy(float))
     elif (start.unit is None, start.wall is start.ticks) != (
@@ -71,24 +81,27 @@ def read_times(starts: pd.Series, ends: pd.Series | None = None) -> Times:
         end.wall is end.ticks,
     ):
         raise ValueError(
-            f"timestamps and {arg('end_times')} must be of one kind: both numbers, both dates with "
-            "a "
-            "time zone, or both dates without."
+            f"{arg('timestamps')} and {arg('end_times')} must be of one kind: both numbers, both "
+            "dates with a time zone, or both dates without."
         )
     ticks = end.ticks
     if start.unit != end.unit:
         ticks = ticks.view(f"M8[{end.unit}]").astype(f"M8[{start.unit}]").view(np.int64)
     refuse_rows(
-        ticks < start.ticks, f"{arg('end_times')} is before timestamps", "Correct those rows."
+        ticks < start.ticks,
+        f"{arg('end_times')} is before {arg('timestamps')}",
+        "Correct those rows.",
     )
     return replace(start, ends=ticks)
 
 
-def _read(name: str, values: pd.Series) -> Times:
+def _read(name: str, values: pd.Series | pd.DataFrame) -> Times:
+    if isinstance(values, pd.DataFrame):
+        return _from_date_and_time(name, values.iloc[:, 0], values.iloc[:, 1])
     missing = values.isna().to_numpy()
     if values.dtype.kind == "f":
         missing = missing | np.isinf(values.to_numpy(float, na_value=0))
-    refuse_rows(missing, f"{name} is missing or infinite", "Fill in or drop those rows.")
+    refuse_rows(missing, f"{arg(name)} is missing or infinite", "Fill in or drop those rows.")
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.end_time.dt.floor("us") if name == "end_times" else values.dt.start_time
     if values.dtype.kind in "mM":
@@ -99,7 +112,8 @@ def _read(name: str, values: pd.Series) -> Times:
             _PLAIN_YEARS[0] <= ticks.min() <= ticks.max() <= _PLAIN_YEARS[1]
             and not (ticks % 1).any()
         ):
-            return _from_index(pd.Index((ticks.astype(np.int64) - 1970).astype("M8[Y]")))
+            years = _from_index(pd.Index((ticks.astype(np.int64) - 1970).astype("M8[Y]")))
+            return replace(years, taken_as_years=True)
         if _PLAIN_YEARS[0] <= ticks.min() // 10_000 <= ticks.max() // 10_000 <= _PLAIN_YEARS[1]:
             dates = pd.to_datetime(
                 ticks.astype(np.int64).astype(str), format="%Y%m%d", errors="coerce"
@@ -112,6 +126,28 @@ def _read(name: str, values: pd.Series) -> Times:
     if objects.dtype.kind in "mMiuf" or isinstance(objects.dtype, pd.PeriodDtype):
         return _spread(_read(name, objects), code)
     return _spread(_from_text(name, objects.astype(str).astype(object).str.strip(), code), code)
+
+
+def _from_date_and_time(name: str, dates: pd.Series, times: pd.Series) -> Times:
+    day = _read(name, dates)
+    if day.wall is None or (day.wall % day.ticks_in(pd.Timedelta("1D"))).any():
+        raise ValueError(f"Of two columns, {arg(name)} takes the date first, and then the time.")
+    refuse_rows(times.isna().to_numpy(), f"{arg(name)} lacks a time", "Fill in or drop those rows.")
+    code, distinct = pd.factorize(times)
+    text = pd.Series(list(distinct)).astype(str).astype(object).str.strip()
+    text = text.str.replace("^0 days ", "", regex=True).replace("1 days 00:00:00", "24:00")
+    text = text.str.replace(r"^(\d\d?)(?:\.0)?$", r"\1:00", regex=True)  # whole hours
+    text = text.str.replace(r"^(\d\d)(\d\d)$", r"\1:\2", regex=True)
+    refuse_rows(
+        ~text.str.match(r"\d\d?:\d\d").to_numpy(bool)[code],
+        f"{times.name!r} is no time of day",
+        "Write times as 13:30.",
+    )
+    clock = _from_text(name, "1970-01-01 " + text, code)
+    assert clock.wall is not None
+    midnight = day.wall.view(f"M8[{day.unit}]").astype("M8[us]").view(np.int64)
+    ticks = midnight + clock.ticks[code]
+    return Times(ticks, "us", ticks if clock.wall is clock.ticks else midnight + clock.wall[code])
 
 
 def _spread(distinct: Times, code: Array) -> Times:
@@ -133,19 +169,25 @@ def _from_text(name: str, text: pd.Series, code: Array) -> Times:
         text = text.str.replace(MONTH_YEAR, r"\2-\1", regex=True)
     if text.str.fullmatch(r"-?\d+(\.\d+)?").all():
         return _read(name, pd.to_numeric(text))
-    iso = _as_iso(name, text)
+    name, in_order = arg(name), _as_iso(name, text)
+    iso = in_order.str.replace(_HOUR_24, "00:00", regex=True)
+    next_day = pd.to_timedelta((iso != in_order).astype(int), unit="D").dt.as_unit("us")
     on_the_clock = iso.str.replace(_UTC_OFFSET, r"\1", regex=True)
     has_offset = on_the_clock != iso
-    moments = _parse(iso)
-    cure = "Write dates as 2021-03-31, or convert them with pandas.to_datetime."
+    moments, cure = _parse(iso) + next_day, _how_to_write()
     unread = moments.isna().to_numpy()
     if unread.any():
         refuse_rows(unread[code], f"{name} is not a date, such as {text[unread].iloc[0]!r},", cure)
     if not has_offset.any():
         return _from_index(pd.Index(moments).tz_localize(None))
     refuse_rows(~has_offset.to_numpy()[code], f"{name} lacks the time zone that others have", cure)
-    local = _parse(on_the_clock)
+    local = _parse(on_the_clock) + next_day
     return replace(_from_index(pd.Index(moments)), wall=pd.Index(local).asi8)
+
+
+def _how_to_write() -> str:
+    convert = "convert them with pandas.to_datetime(..., format='%d/%m/%Y')"
+    return f"Write dates as 2021-03-31, or {in_python(convert, 'give --time-format %d/%m/%Y')}."
 
 
 def _parse(iso: pd.Series) -> pd.Series:
@@ -176,9 +218,8 @@ def _as_iso(name: str, text: pd.Series) -> pd.Series:
     day_first, month_first = (first > 12).any(), (second > 12).any()
     if day_first == month_first or (parts[2].str.len() < 4).any():
         raise ValueError(
-            f"{name} has dates such as {text[parts.index[0]]!r} that could be day-first or "
-            "month-first, or lack the century. Write them as 2021-03-31, or convert them "
-            "with pandas.to_datetime(..., format='%d/%m/%Y')."
+            f"{arg(name)} has dates such as {text[parts.index[0]]!r} that could be day-first or "
+            f"month-first, or lack the century. {_how_to_write()}"
         )
 
     def year_first(date: re.Match[str]) -> str:
@@ -186,23 +227,3 @@ def _as_iso(name: str, text: pd.Series) -> pd.Series:
         return f"{date[3]}-{month:0>2}-{day:0>2}"
 
     return text.str.replace(_DAY_MONTH_YEAR, year_first, regex=True)
-
-
-def read_size(name: str, written: Any, least: int = 0) -> int | pd.Timedelta:
-    """A count of rows, or a duration."""
-    if isinstance(written, numbers.Number) and not isinstance(written, np.timedelta64):
-        return check_count(f"{name} (rows; or write a duration such as '7D')", written, least)
-    duration = pd.NaT
-    if isinstance(written, datetime.timedelta | np.timedelta64):
-        duration = pd.Timedelta(written)
-    elif isinstance(written, str) and (match := _DURATION.fullmatch(written.lower())):
-        unit = {"d": "D", "w": "W", "week": "W", "weeks": "W"}.get(match[2], match[2])
-        if unit in {"W", "D", "day", "days", "h", "hour", "hours", "min", "minutes", "s", "ms"}:
-            duration = pd.Timedelta(f"{match[1]}{unit}")
-    if duration is pd.NaT or duration < pd.Timedelta(least, "ns"):
-        raise ValueError(
-            f"{arg(name, written)} is not a positive duration. Write '2W', '7D', '36h', '30min' "
-            "or a timedelta, or an integer to count rows. Months and years vary in length: "
-            "give them in days."
-        )
-    return duration

@@ -11,7 +11,7 @@ import pyogrio
 import pyproj
 import shapely
 
-from spatialcv._common import Array
+from spatialcv._common import Array, arg
 from spatialcv.geo.reprojection import reprojected
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.layers import Stored
@@ -41,7 +41,7 @@ def _in_degrees(name: str, table: pd.DataFrame) -> geopandas.GeoDataFrame:
     if crs is None or crs.geodetic_crs is None:
         raise ValueError(
             "GeoJSON holds longitudes and latitudes, and these folds have no blocks or rows "
-            "with a CRS. Pass crs= to the splitter, or write a .gpkg file."
+            f"with a CRS. Give {arg('crs=')}, or write a .gpkg file."
         )
     shapes = table.geometry.to_numpy()
     moved = reprojected(shapes, crs, pyproj.CRS(4326)).copy()

@@ -22,8 +22,8 @@ from spatialcv.saving.geojson import read_geojson
 from spatialcv.saving.geopackage import read_geopackage
 from spatialcv.saving.layers import row_layer, users_columns
 from spatialcv.saving.record import read_record
+from spatialcv.sources.formats import read_sheet
 from spatialcv.sources.reading import existing_file
-from spatialcv.sources.tables import read_delimited
 
 _READERS = {".gpkg": read_geopackage, ".geojson": read_geojson, ".parquet": read_parquet}
 
@@ -47,7 +47,7 @@ def read_folds(path: str | os.PathLike[str]) -> Any:
     file = existing_file(path)
     suffix = file.suffix.lower()
     if suffix == ".csv":
-        table = read_delimited(file, decimal=".")
+        table = read_sheet(file, [], decimal=".").typed([])
         if not shows_folds(table):
             raise _no_folds(file)
         return read_table_of_rows(table, file.name)[0]

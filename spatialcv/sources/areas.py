@@ -10,7 +10,7 @@ import pyproj
 import shapely
 from scipy.stats import qmc
 
-from spatialcv._common import Array, arg, thin
+from spatialcv._common import Array, arg, in_python, thin
 from spatialcv.geo.crs import could_be_degrees, moved
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.axes import degree_pairs
@@ -62,7 +62,7 @@ def _beside(samples: Locations, area: Locations) -> Locations:
         if crs is not None and crs.is_projected and could_be_degrees(area.x, area.y):
             raise ValueError(
                 f"{name} is far from the rows in {crs.name}, and looks like longitudes and "
-                "latitudes. Pass it as a GeoSeries or GeoDataFrame with crs=4326."
+                f"latitudes. {in_python('Pass it as a GeoSeries with crs=4326', 'Fix its CRS')}."
             )
     return samples.beside(area)
 

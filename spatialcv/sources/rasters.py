@@ -13,8 +13,9 @@ import pyproj
 
 from spatialcv._common import Array, import_extra, listing
 from spatialcv.geo.locations import Locations
+from spatialcv.sources.formats import TABLE_SUFFIXES
 from spatialcv.sources.grid import Grid, Window
-from spatialcv.sources.reading import TABLE_SUFFIXES, existing_file
+from spatialcv.sources.reading import existing_file
 
 FilePath: TypeAlias = str | os.PathLike[str]
 #: A path, a list of paths, or a dict of names and paths.

@@ -1,141 +1,253 @@
-"""Read CSV and Excel tables as people save them."""
+"""Find the table in a CSV file or an Excel sheet. pandas does the parsing."""
 
 import csv
-import io
-import itertools
 from collections import Counter
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO, Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from spatialcv._common import arg, check_choice, listing
-from spatialcv.sources.numbers import convert_numbers, looks_numeric
+from spatialcv.rows.numbers import looks_numeric
+from spatialcv.sources.sheet import NO_NUMBER, Sheet, is_identifier, names_a_label, usual_mark
 
+#: Gives a file's path, or opens it afresh inside an archive.
+Opener: TypeAlias = Callable[[], AbstractContextManager[Path | IO[bytes]]]
 _SEPARATORS = (",", ";", "\t", "|")
-_LINES_INSPECTED = 200
+_HEAD = 2000  # lines that settle the layout; a USGS file has a comment for each of its sites
+_LONGEST_LINE = 100_000  # characters of each that are looked at
 
 
 def read_delimited(
-    path: Path,
+    opener: Opener,
+    source: str,
     sep: str | None = None,
     decimal: str | None = None,
     skip_rows: int | None = None,
     encoding: str | None = None,
-) -> pd.DataFrame:
-    """The table, indexed by its line numbers."""
+    labels: Collection[str] = (),
+) -> Sheet:
+    def parse(**options: Any) -> pd.DataFrame:
+        plain = {"header": None, "keep_default_na": False, "skip_blank_lines": False}
+        with opener() as file:
+            return pd.read_csv(file, encoding=encoding or "utf-8-sig", **plain, **options)
+
     try:
-        text = path.read_text(encoding or "utf-8-sig")
+        whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
+        lines = parse(nrows=_HEAD + (skip_rows or 0), **whole_lines)[0].fillna("")
+        lines = (lines.str[:_LONGEST_LINE] + "\n").tolist()
+        sep = _separator(lines[skip_rows or 0 :], sep)
+        layout = parse, lines, source, sep, decimal, skip_rows, labels
+        if sep != "\t":
+            return _read_cells(*layout, csv.QUOTE_MINIMAL)
+        with suppress(_RunawayQuoteError):
+            return _read_cells(*layout, csv.QUOTE_MINIMAL)
+        return _read_cells(*layout, csv.QUOTE_NONE)  # as GBIF's, in which a quote is plain text
     except (UnicodeError, LookupError):
         raise ValueError(
-            f"{path.name} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
+            f"{source} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
             f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
         ) from None
-    head = [
-        line[:50_000]
-        for line in itertools.islice(io.StringIO(text), _LINES_INSPECTED + (skip_rows or 0))
-    ]
-    sep = {"tab": "\t", "\\t": "\t"}.get(sep or "", sep) or max(
-        _SEPARATORS, key=lambda s: _regularity(head, s)
-    )
-    if len(sep) != 1:
-        raise ValueError(f"{arg('sep')} must be one character, or 'tab'; got {sep!r}.")
-    width = max(map(len, csv.reader(head, delimiter=sep, skipinitialspace=True)), default=0)
-    try:
-        cells = pd.read_csv(
-            io.StringIO(text),
-            sep=sep,
-            header=None,
-            names=range(max(width, 1)),
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+
+
+class _RunawayQuoteError(ValueError):
+    def __init__(self, source: str, line: Any) -> None:
+        super().__init__(
+            f"A quote opens on line {line} of {source} and swallows the lines below. "
+            "Close it, or remove it."
         )
+
+
+def _read_cells(
+    parse: Callable[..., pd.DataFrame],
+    lines: list[str],
+    source: str,
+    sep: str,
+    decimal: str | None,
+    skip_rows: int | None,
+    labels: Collection[str],
+    quoting: Any,
+) -> Sheet:
+    dialect: dict[str, Any] = {"delimiter": sep, "quoting": quoting, "skipinitialspace": True}
+    records = csv.reader(lines, **dialect)
+    head: list[list[str]] = []
+    try:
+        head.extend(records)
+    except csv.Error:  # a cell beyond any sensible length
+        raise _RunawayQuoteError(source, len(head) + 1) from None
+    width = max(map(len, head), default=0)
+    padded = pd.DataFrame([row + [""] * (width - len(row)) for row in head])
+    header, body = _split_head(padded, source, skip_rows)
+    check_choice("decimal", decimal, (None, ".", ","))
+    decimal = decimal or usual_mark(body)
+    mark = decimal or ("." if sep == "," else None)
+    # One more column than any line has, so that pandas cannot drop a stray cell unseen.
+    kinds = {
+        place: _quickest_kind(column.rename(header[place]), mark, labels)
+        for place, column in body.items()
+    } | {len(header): object}
+
+    def read(kinds: dict[int, Any]) -> pd.DataFrame:
+        missing = {place: NO_NUMBER if kind is float else [""] for place, kind in kinds.items()}
+        layout = {"skiprows": header.name, "names": list(kinds), "decimal": mark or "."}
+        return parse(dtype=kinds, na_values=missing, **layout, **dialect)
+
+    try:
+        try:
+            cells = read(kinds)
+        except (
+            ValueError,
+            OverflowError,
+        ):  # further down, a column of numbers holds something else
+            cells = read({place: kind if kind is object else str for place, kind in kinds.items()})
     except pd.errors.ParserError as error:
+        problem = str(error).strip().removeprefix("Error tokenizing data. C error: ")
+        if problem.startswith("EOF inside string"):
+            raise _RunawayQuoteError(source, int(problem.split()[-1]) + 1) from None
         raise ValueError(
-            f"{path.name} is not a regular table. Check its quotes and {arg('sep')}. {error}"
+            f"{source} is not a regular table. Check its quotes and {arg('sep')}. {problem}"
         ) from None
-    return _tidy(cells, path.name, decimal, skip_rows, default_decimal="." if sep == "," else None)
+    cells.index += header.name + 1
+    for place in (place for place, kind in kinds.items() if kind is object):
+        codes, values = pd.factorize(cells[place].to_numpy(), size_hint=_HEAD)
+        cells[place] = pd.Categorical.from_codes(codes, values, validate=False)
+    _refuse_runaways(cells, sep, source)
+    return Sheet(_named(cells, header, source), source, True, decimal, sep == ",")
+
+
+def _quickest_kind(head: pd.Series, mark: str | None, labels: Collection[str]) -> Any:
+    """How pandas should read a column that starts like this. Only numbers forget their text."""
+    if len(head) < _HEAD // 2 or 2 * head.nunique() < len(head):
+        return object  # few values, which pandas then shares
+    present = head[~head.isin(NO_NUMBER)]
+    # Whole numbers of several widths are not padded with zeros, here or further down.
+    if head.str.fullmatch(r"0|-?[1-9]\d{0,14}").all() and head.str.len().nunique() > 1:
+        return int if mark == "." else str
+    is_label = str(head.name).lower() in labels or names_a_label(head.name)
+    if mark is None or is_label or is_identifier(present, False):
+        return str
+    decimals = rf"-?\d{{1,15}}(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+    is_float = (
+        present.str.fullmatch(decimals).all() and present.str.contains(mark, regex=False).any()
+    )
+    return float if is_float else str
+
+
+def _refuse_runaways(cells: pd.DataFrame, sep: str, source: str) -> None:
+    """A cell may hold line breaks, but not a whole row between two of them."""
+    for _, column in cells.select_dtypes(exclude="number").items():
+        values = column.cat.categories if column.dtype == "category" else column
+        values = pd.Series(values, dtype=str)
+        broken = values[values.str.contains("\n", regex=False, na=False)]
+        for value in broken:
+            if value.count(sep) >= (cells.shape[1] - 2) * value.count("\n") > 0:
+                raise _RunawayQuoteError(source, (column == value).idxmax())
+
+
+def _separator(lines: list[str], given: str | None) -> str:
+    if given is not None:
+        sep = {"tab": "\t", "\\t": "\t"}.get(given, given)
+        if len(sep) != 1:
+            raise ValueError(f"{arg('sep')} must be one character, or 'tab'; got {sep!r}.")
+        return sep
+    lines = [line for line in lines if not line.startswith("#")][:200]
+
+    def regularity(sep: str) -> tuple[int, int]:
+        """How many lines split into the most common number of cells, and that number."""
+        rows = (next(csv.reader([line], delimiter=sep, skipinitialspace=True)) for line in lines)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+    best = max(_SEPARATORS, key=regularity)
+    return " " if regularity(best)[0] < regularity(" ")[0] / 2 > 0.45 * len(lines) else best
 
 
 def read_excel(
-    path: Path, sheet: str | None, decimal: str | None, skip_rows: int | None
-) -> pd.DataFrame:
-    with pd.ExcelFile(path, engine="openpyxl") as book:
-        names = [
-            name
-            for name in book.sheet_names
-            if not pd.read_excel(book, name, header=None, nrows=_LINES_INSPECTED).empty
-        ]
-        cells = pd.read_excel(
-            book, choose_layer(path, names, sheet), header=None, dtype=object, na_filter=False
-        )
-    return _tidy(cells.map(_cell_text), path.name, decimal, skip_rows, default_decimal=".")
+    opener: Opener, source: str, layer: str | None, decimal: str | None, skip_rows: int | None
+) -> Sheet:
+    def text(value: object) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        # A fourth decimal keeps the number 1.234 from being taken for a thousand and more.
+        return f"{value}0" if repr(value)[-4:-3] == "." else repr(value)
+
+    check_choice("decimal", decimal, (None, ".", ","))
+    with opener() as file, pd.ExcelFile(file, engine="openpyxl") as book:
+        read = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
+        names = [name for name in book.sheet_names if not read(name, nrows=200).empty]
+        chosen = choose_layer(source, names, layer)
+        cells = read(chosen).map(text)
+    header, body = _split_head(cells.head(_HEAD + (skip_rows or 0)), source, skip_rows)
+    cells = cells.set_axis(cells.index + 1).loc[header.name + 1 :]
+    cells = cells.mask(cells.map(str.strip) == "").astype("category")
+    return Sheet(_named(cells, header, source), source, True, decimal or usual_mark(body))
 
 
-def _cell_text(value: object) -> str:
-    # A fourth decimal keeps the number 1.234 from being mistaken for a thousands mark.
-    return f"{value}0" if isinstance(value, float) and repr(value)[-4:-3] == "." else str(value)
-
-
-def choose_layer(path: Path, names: list[str], wanted: str | None) -> str:
+def choose_layer(source: str, names: list[str], wanted: str | None) -> str:
     if not names:
-        raise ValueError(f"{path.name} holds no rows.")
+        raise ValueError(f"{source} holds no rows.")
     matches = [name for name in names if wanted is None or name.lower() == wanted.lower()]
     if len(matches) != 1:
         problem = "several layers" if wanted is None else f"no layer {wanted!r}"
         raise ValueError(
-            f"{path.name} has {problem}. Give {arg('layer')} as one of {listing(names, 40)}."
+            f"{source} has {problem}. Give {arg('layer')} as one of {listing(names, 40)}."
         )
     return matches[0]
 
 
-def _regularity(lines: list[str], sep: str) -> tuple[int, int]:
-    """How many lines split into the most common number of cells, and that number."""
-    widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=sep) if len(cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _tidy(
-    cells: pd.DataFrame,
-    name: str,
-    decimal: str | None,
-    skip_rows: int | None,
-    default_decimal: str | None,
-) -> pd.DataFrame:
-    check_choice("decimal", decimal, (None, ".", ","))
-    cells = cells.set_axis(range(1, len(cells) + 1)).iloc[skip_rows or 0 :]
-    cells = cells.fillna("").apply(lambda column: column.astype(str).str.strip())
-    filled = cells != ""
-    cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
-    if len(cells) < 2:
-        raise ValueError(f"{name} holds no rows below a header.")
-    start = 0 if skip_rows is not None else _header_position(cells.head(_LINES_INSPECTED))
-    header, table = cells.iloc[start], cells.iloc[start + 1 :]
-    table = table.loc[:, (header != "") | (table != "").any()]
-    header = header[table.columns]
-
-    # A cell beyond the header's last name means a stray separator has shifted that line.
-    stray = (table.loc[:, header.index > header.index[header != ""].max()] != "").any(axis=1)
-    if stray.any():
+def _split_head(
+    head: pd.DataFrame, source: str, skip_rows: int | None
+) -> tuple[pd.Series, pd.DataFrame]:
+    """The header, named by its line, and the first rows below it. Above it is a title."""
+    head = head.set_axis(head.index + 1).iloc[skip_rows or 0 :]
+    head = head.fillna("").astype(str).apply(lambda column: column.str.strip())
+    head = head[(head != "").any(axis=1)]
+    if len(head) < 2:
+        raise ValueError(f"{source} holds no rows below a header.")
+    if skip_rows is not None:
+        return head.iloc[0], head.iloc[1:]
+    numeric = head.apply(looks_numeric).to_numpy(bool)
+    filled = (head != "").to_numpy()
+    # R leaves the name of its first column empty.
+    counts = filled[:, filled.any(axis=0)][:, 1:].sum(axis=1) + 1
+    full = counts > 0.7 * pd.Series(counts[counts >= min(counts.max(), 2)]).mode().max()
+    above = counts[: (full & numeric.any(axis=1)).argmax()]
+    start = int(above.argmax() if len(above) and full[above.argmax()] else full.argmax())
+    has_numbers = numeric[start + 1 :].any(axis=0)
+    if (
+        has_numbers.any()
+        and numeric[start, has_numbers & filled[start]].all() & numeric[start].any()
+    ):
         raise ValueError(
-            f"Line {stray.idxmax()} of {name} has more cells than the header on line "
-            f"{header.name}. "
-            f"Quote values that hold the separator, name every column, or give {arg('sep')} or "
-            f"{arg('skip_rows')}."
+            f"{source} seems to have no header: line {head.index[start]} holds numbers. Add a line "
+            f"of column names, or give {arg('skip_rows', int(head.index[start]) - 1)} to use it."
         )
-    names = pd.Series([title or f"column_{place + 1}" for place, title in header.items()])
+    return head.iloc[start], head.iloc[start + 1 :]
+
+
+def _named(cells: pd.DataFrame, header: pd.Series, source: str) -> pd.DataFrame:
+    """The cells under their columns' names, less empty rows and any closing remark."""
+    filled = cells.notna()
+    header = header.reindex(cells.columns, fill_value="")
+    kept = header.index[(header != "") | filled.any()]
+    # A cell beyond the header's last name means a stray separator has shifted that line.
+    if len(beyond := kept[kept > header.index[header != ""].max()]):
+        raise ValueError(
+            f"Line {filled[beyond].any(axis=1).idxmax()} of {source} has more cells than the "
+            f"header on line {header.name}. Quote values that hold the separator, name every "
+            f"column, or give {arg('sep')} or {arg('skip_rows')}."
+        )
+    is_row = filled.to_numpy().any(axis=1)
+    if len(kept) > 1:
+        has_data = filled[kept[1:]].to_numpy().any(axis=1)
+        closing = np.flatnonzero(has_data).max(initial=len(cells) * (not has_data.any()) - 1) + 1
+        is_row[closing:] &= looks_numeric(cells[kept[0]].iloc[closing:].astype(str)).to_numpy(bool)
+    names = pd.Series([header[place] or f"column_{place + 1}" for place in kept])
     again = names.groupby(names).cumcount()
-    table = table.set_axis(
-        names.where(again == 0, names + "." + again.astype(str)).tolist(), axis=1
-    )
-    return convert_numbers(table, name, decimal, default_decimal)
-
-
-def _header_position(head: pd.DataFrame) -> int:
-    """The fullest line above the first line of data; what is above that is a title."""
-    filled = (head != "").sum(axis=1).to_numpy()
-    full = filled > 0.7 * pd.Series(filled).mode().max()
-    is_data = full & head.apply(looks_numeric).any(axis=1).to_numpy()
-    above = filled[: is_data.argmax()]
-    return int(above.argmax() if len(above) and full[above.argmax()] else full.argmax())
+    names = names.where(again == 0, names + "." + again.astype(str))
+    cells = cells[kept].set_axis(names.tolist(), axis=1)
+    return cells if is_row.all() else cells[is_row]

@@ -28,7 +28,7 @@ def read_for(cv: Any, X: Any, y: Any = None, **given: Any) -> Samples:
     if known.coordinates is not None:
         given = given | {"coordinates": None}  # just checked, and these know their CRS
     if known.timestamps is not None:
-        column = known.columns.get("timestamps", [None])[0]
+        column = known.columns.get("timestamps")
         times = column if given.get("timestamps") is None else given["timestamps"]
         given = given | {"timestamps": None if given.get("end_times") is None else times}
     pooled = {"pooled": known.groups is not None and known.groups.ndim > 1}

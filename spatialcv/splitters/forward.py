@@ -13,7 +13,8 @@ import pandas as pd
 from spatialcv._common import Array, arg
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
-from spatialcv.folds.timeline import Marks, Size, Timeline
+from spatialcv.folds.timeline import Marks, Timeline
+from spatialcv.rows.durations import Months, Size
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 
@@ -83,13 +84,15 @@ class TimeSeriesSplit(TemporalSplitter):
             starts = n + back * size
         else:
             last = line.at(np.full(self.n_splits, n))
-            starts = line.times.ordered.searchsorted(
-                line.move(last, size, back, by_clock=True).tick, "right"
-            )
+            if isinstance(size, Months):
+                before = line.months_on(last.tick, size, back, month_end=True)
+            else:
+                before = line.move(last, size, back, by_clock=True).tick
+            starts = line.times.ordered.searchsorted(before, "right")
         if starts[0] <= 0:
             raise ValueError(
                 f"{self.n_splits} test stretches of {size} leave none of the {n:,} rows to train "
-                f"on. Lower {arg('n_splits')} or test_size."
+                f"on. Lower {arg('n_splits')} or {arg('test_size')}."
             )
         if isinstance(size, int):
             starts = line.cuts(starts, self.n_splits)
@@ -139,6 +142,11 @@ class _Windows(TemporalSplitter):
             first = line.move(first._replace(row=line.ceil(first.row)), gap)
         origins = self._origins(line, first, step)
         ends = line.move(origins, horizon, by_clock=True)
+        if isinstance(step, Months) and isinstance(horizon, Months):
+            # From 28 February, a month would not reach the next origin on 31 March.
+            ends = line.move(
+                first, Months(1), np.arange(len(ends.row)) * step.count + horizon.count
+            )
         starts, stops = line.ceil(origins.row), line.ceil(ends.row)
         if isinstance(horizon, int):
             complete, stops = ends.row <= n, np.maximum(stops, line.ceil(starts + 1))
@@ -152,8 +160,9 @@ class _Windows(TemporalSplitter):
         usable = usable[np.unique(starts[usable], return_index=True)[1]]
         if not len(usable):
             raise ValueError(
-                f"{arg(name, getattr(self, name))}, {arg('gap', self.gap)} and forecast_horizon="
-                f"{self.forecast_horizon!r} do not fit in these {n:,} rows. Shorten one of them."
+                f"{arg(name, getattr(self, name))}, {arg('gap', self.gap)} and "
+                f"{arg('forecast_horizon', self.forecast_horizon)} do not fit in these {n:,} rows. "
+                "Shorten one of them."
             )
         return _forward_plan(
             line, starts[usable], stops[usable], self.gap, training if rolling else None
@@ -161,13 +170,15 @@ class _Windows(TemporalSplitter):
 
     @staticmethod
     def _origins(line: Timeline, first: Marks, step: Size) -> Marks:
-        if isinstance(step, pd.Timedelta):
-            count = (line.times.ordered[-1] - first.tick[0]) // max(line.times.ticks_in(step), 1)
+        if not isinstance(step, int):
+            least = pd.Timedelta(days=28 * step.count) if isinstance(step, Months) else step
+            count = (line.times.ordered[-1] - first.tick[0]) // max(line.times.ticks_in(least), 1)
         else:
             count = (len(line) - first.row[0]) // step
         if count > MAX_WINDOWS:
             raise ValueError(
-                f"step_size makes {count:,} windows, and the limit is {MAX_WINDOWS:,}. Raise it."
+                f"{arg('step_size')} makes {count:,} windows, over the limit of {MAX_WINDOWS:,}. "
+                "Raise it."
             )
         return line.move(first, step, np.arange(max(count, 0) + 2), by_clock=True)
 

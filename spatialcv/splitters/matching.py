@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import Array, Seed, arg, random_stream
+from spatialcv._common import Array, Seed, arg, in_python, random_stream
 from spatialcv.folds import knndm
 from spatialcv.folds.assignment import balance, require_units
 from spatialcv.folds.exclusions import Radii
@@ -128,7 +128,7 @@ class KNNDM(MatchingSplitter):
         if not found:
             raise ValueError(
                 f"No clustering gives {k} folds with at most {share:.0%} of the rows in each. "
-                f"Raise max_fold_share or {arg('n_splits')}."
+                f"Raise {in_python('max_fold_share or ')}{arg('n_splits')}."
             )
         repeats = []
         for repeat in range(self.n_repeats):

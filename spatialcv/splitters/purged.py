@@ -8,12 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, check_choice, check_count
+from spatialcv._common import Array, arg, check_choice, check_count, in_python
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.exclusions import Purge
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import MAX_COMBINATIONS, Spans
-from spatialcv.folds.timeline import Size, Timeline
+from spatialcv.folds.timeline import Timeline
+from spatialcv.rows.durations import Size
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.forward import TemporalSplitter, gap_note
 
@@ -125,8 +126,8 @@ class LeavePeriodOut(TemporalSplitter):
         line = Timeline(samples.need("timestamps", self))
         if line.times.wall is None:
             raise ValueError(
-                "LeavePeriodOut needs dates or years as timestamps. For numbered periods, use "
-                "LeaveOneGroupOut."
+                f"Periods need dates or years as {arg('timestamps')}. For numbered periods, use "
+                f"{in_python('LeaveOneGroupOut', '--method leave-one-group-out')}."
             )
         instants = line.boundaries[:-1]
         periods = pd.DatetimeIndex(line.times.shown(line.at(instants).tick)).to_period(

@@ -113,7 +113,8 @@ class SpatialBlockCV(SpatialSplitter):
             raise ValueError("stratify must be True or False; the target itself goes in as y.")
         if self.stratify and self.assignment != "balanced":
             raise ValueError(
-                f"stratify=True needs {arg('assignment', 'balanced')}, not {self.assignment!r}."
+                f"{arg('stratify', True)} needs {arg('assignment', 'balanced')}, not "
+                f"{self.assignment!r}."
             )
         if isinstance(self.blocks, str):
             if (self.blocks, self.assignment, self.n_repeats) != ("groups", "balanced", 1):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv._common import Array, arg, first_rows, joint_codes, thin
 from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
@@ -59,7 +59,9 @@ class Scene:
         else:
             refuse_revealing_blocks(folds)
             if blocks.empty:
-                raise ValueError("With rows=False these folds leave nothing to draw. Write a .csv.")
+                raise ValueError(
+                    f"With {arg('rows=False')} there is nothing to draw. Write a .csv."
+                )
         bounds = frame_around(shapes, blocks["geometry"].to_numpy())
         detail = (bounds[2] - bounds[0]) / 4000
         borders = _NOTHING if outline is None else view.place(outline)

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -275,3 +276,50 @@ def test_models_of_rare_counts_are_compared(run):
     chosen = json.loads(run(f"{line} --model poisson --select-features"))["selection_frequency"]
     assert chosen["PCTAGE65P"] == 1
     assert "for one --model" in run(f"{line} --model poisson,ridge -o a.html", 2)
+
+
+def test_rows_without_a_location_or_a_target(run, capsys):
+    table = pd.DataFrame({"SITE_LON": np.arange(40) % 7, "SITE_LAT": np.arange(40) / 4 + 40})
+    table = table.assign(As=np.arange(40.0), depth=np.arange(40) % 9).astype(float)
+    table.loc[3, "SITE_LAT"] = table.loc[[5, 6], "As"] = np.nan
+    table.to_csv("a.csv", index=False)
+    line = "evaluate a.csv --target As --features depth --model ridge -o out.csv"
+    assert "line 5. Correct them, or leave them out with --drop-unlocated." in run(line, 2)
+    assert "--drop-missing-target" in run(f"{line} --drop-unlocated", 2)
+    with pytest.raises(SystemExit):
+        main(shlex.split(f"{line} --drop-unlocated --drop-missing-target"))
+    told = capsys.readouterr().err
+    assert all(s in told for s in ("Left out 1 line", "2 rows with no As", "SITE_LON and SITE_LAT"))
+    assert len(pd.read_csv("out.csv")) == 37
+
+
+def test_groups_and_identifiers_keep_their_text(run):
+    plots = ["2.50", "2.5", "2.05", "0.70"] * 3
+    pd.DataFrame({"p": plots, "q": plots}).to_csv("a.csv", index=False)
+    run("split a.csv --method leave-one-group-out --groups P --columns q -o b.csv")
+    saved = pd.read_csv("b.csv", dtype=str)
+    assert saved["q"].tolist() == plots and saved["fold"].nunique() == 4
+
+
+def test_a_date_beside_a_time_in_a_stated_format(run):
+    dates = [f"{day:02}/{month:02}/22" for month in (1, 2, 3) for day in range(1, 11)]
+    pd.DataFrame({"Date": dates, "Time": "24:00"}).to_csv("a.csv", index=False)
+    line = "split a.csv --time Date,Time --period month --gap '1 month'"
+    assert "--time-format" in run(line, 2)
+    run(f"{line.split(' --gap')[0]} --time-format %d/%m/%y -o b.csv")
+    assert pd.read_csv("b.csv")["fold"].tolist() == [0] * 10 + [1] * 10 + [2] * 10
+
+
+def test_the_recommended_command_makes_the_recommended_folds(run):
+    printed = run("recommend rows.gpkg --groups site --prediction-area area.gpkg --n-splits 3")
+    run(printed.splitlines()[-1].removeprefix("spatialcv ") + " -o a.gpkg")
+    rows = scv.read_samples("rows.gpkg")
+    advice = scv.recommend_cv(rows, groups="site", prediction_area="area.gpkg", n_splits=3)
+    assert as_lists(scv.read_folds("a.gpkg")) == as_lists(advice.splitter.split(rows))
+
+
+def test_paths_are_as_typed_on_any_console(run):
+    assert "no file block_size.csv" in run("split block_size.csv", 2)
+    command = [sys.executable, "-m", "spatialcv", "split", "rows.gpkg", "-o", "Łódź.gpkg"]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert len(scv.read_folds("Łódź.gpkg")) == 5

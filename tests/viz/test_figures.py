@@ -115,7 +115,7 @@ def test_the_report(meuse, meuse_grid, tmp_path):
     )
     result.to_file(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count('src="data:image/png') == 5 and "<script" not in page
+    assert page.count('src="data:image/png') == 7 and "<script" not in page
     for text in (
         "&lt;script&gt;{{ 7*7 }}",
         "EPSG:28992",

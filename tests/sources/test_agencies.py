@@ -1,0 +1,203 @@
+"""Files as agencies publish them give the right rows, or a message with a cure that works."""
+
+import gzip
+import json
+import zipfile
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from sklearn.linear_model import LogisticRegression, Ridge
+
+import spatialcv as scv
+from tests.helpers import square
+
+XY = (square(60, side=4) + np.array([35, -2])).round(5)
+BODY = "".join(f"s{i},{x},{y},{i}.5\n" for i, (x, y) in enumerate(XY))
+HEADER = "name,lon,lat,As\n"
+
+
+def read(tmp_path, text, name="rows.csv", **options):
+    (tmp_path / name).write_text(text, "utf-8")
+    return scv.read_samples(tmp_path / name, **options)
+
+
+def assert_whole(rows):
+    np.testing.assert_array_equal(rows.get_coordinates(), XY)
+    assert rows["As"].tolist() == [i + 0.5 for i in range(60)]
+    assert rows.crs == "EPSG:4326"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "SITE_LONGITUDE,SITE_LATITUDE",
+        "decimalLongitude,decimalLatitude",
+        "LongitudeMeasure,LatitudeMeasure",
+        "dec_long_va,dec_lat_va",
+        "LONG_DEG,LAT_DEG",
+        "station_longitude_deg,station_latitude_deg",
+    ],
+)
+def test_locations_are_found_by_their_words(tmp_path, names):
+    rows = read(tmp_path, f"name,{names},As\n{BODY}")
+    assert_whole(rows)
+    assert rows.attrs["coordinates"] == names.split(",")
+
+
+def test_several_pairs_are_listed_unless_one_is_plain_or_alone_filled(tmp_path):
+    with pytest.raises(ValueError, match="'a_lon' and 'a_lat'; 'b_lon' and 'b_lat'"):
+        read(tmp_path, "a_lon,a_lat,b_lon,b_lat\n1,2,3,4\n")
+    assert read(tmp_path, "a_lon,a_lat,lon,lat\n1,2,3,4\n").geometry.x[0] == 3
+    assert read(tmp_path, "a_lon,a_lat,b_lon,b_lat,n\n,,3,4,5\n").geometry.x[0] == 3
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_a_stray_quote_swallows_no_rows(tmp_path, closed):
+    text = HEADER + BODY.replace("s10,", '"deep,').replace("s40,", '6",' if closed else "s40,")
+    assert_whole(read(tmp_path, text.replace(",", "\t")))
+    with pytest.raises(ValueError, match="quote opens on line 12"):
+        read(tmp_path, text)
+
+
+def test_a_quoted_cell_may_hold_line_breaks(tmp_path):
+    rows = read(tmp_path, HEADER + BODY.replace("s10,", '"deep, old\nwell",'))
+    assert_whole(rows)
+    assert rows["name"][10] == "deep, old\nwell"
+
+
+@pytest.mark.parametrize(
+    "line", [",,m,ug/l", "5s,16s,16s,8n", "lost,,,<1", "zero,0,0,<1", "s,-999,-999,1", "s,NA,NA,x"]
+)
+def test_lines_with_no_location_are_named_then_dropped_before_typing(tmp_path, line):
+    text = f"{HEADER}{line}\n{BODY}End\n"
+    with pytest.raises(ValueError, match=r"on line 2\. .*drop_unlocated=True"):
+        read(tmp_path, text)
+    with pytest.warns(UserWarning, match=r"Left out 1 line of rows.csv \(line 2\)"):
+        assert_whole(read(tmp_path, text, drop_unlocated=True))
+
+
+def test_a_closing_line_is_no_row(tmp_path):
+    assert_whole(read(tmp_path, f"{HEADER}{BODY}\nEnd\nSource: the survey\n"))
+
+
+def test_a_units_line_in_a_table_with_no_locations(tmp_path):
+    text = "# site\n" * 900 + "site\tflow\n15s\t14n\n" + "a\t1.5\nb\t2.5\n" * 3
+    with pytest.raises(ValueError, match=r"line 902 holds units.*drop_unlocated"):
+        read(tmp_path, text, "flow.rdb")
+    with pytest.warns(UserWarning, match="Left out 1 line"):
+        assert read(tmp_path, text, "flow.rdb", drop_unlocated=True)["flow"].sum() == 12
+
+
+def test_features_with_no_geometry(tmp_path):
+    points = [None, *shapely.points(XY), shapely.Point(0, 0)]
+    geopandas.GeoDataFrame(geometry=points, crs=4326).to_file(tmp_path / "a.gpkg")
+    with pytest.raises(ValueError, match=r"row 1, 62.*drop_unlocated"):
+        scv.read_samples(tmp_path / "a.gpkg")
+    with pytest.warns(UserWarning, match="Left out 2 rows"):
+        assert len(scv.read_samples(tmp_path / "a.gpkg", drop_unlocated=True)) == 60
+
+
+@pytest.mark.parametrize("count", [1, 36, 59])
+@pytest.mark.parametrize("model", [Ridge(), LogisticRegression()])
+def test_non_detects_at_any_share(model, count):
+    y = ["<0.5"] * count + [str(i) for i in range(60 - count)]
+    with pytest.raises(ValueError, match=rf"non-detects, such as '<0.5' .* \({count} of 60"):
+        scv.evaluate(model, XY, y, cv=scv.KFold())
+
+
+def test_missing_values_in_text(tmp_path):
+    rows = read(tmp_path, "ill,soil,country\nTRUE,clay,NA\nFALSE,#N/A,ZA\nNA,sand,KE\n")
+    assert rows.isna().sum().tolist() == [1, 1, 0]
+    assert rows["ill"][:2].tolist() == [True, False]
+    assert rows["country"][0] == "NA"
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options"),
+    [
+        ("transect", [f"3.{i}" for i in range(1, 21)], {}),
+        ("area", ["0101.10", "0101.01", "9801.00"], {}),
+        ("Tract", ["101.10", "101.01", "101.1"], {}),
+        ("unit", ["2.50", "2.05"], {"labels": "UNIT"}),
+        ("key", [str(2**64 + i) for i in range(3)], {}),
+    ],
+)
+def test_labels_keep_their_text(tmp_path, name, values, options):
+    text = f"{name},n\n" + "".join(f"{value},1\n" for value in values)
+    assert read(tmp_path, text, **options)[name].tolist() == values
+
+
+def test_measurements_with_significant_zeros_stay_numbers(tmp_path):
+    assert read(tmp_path, "As,n\n0.5,1\n0.50,1\n3.10,1\n")["As"].tolist() == [0.5, 0.5, 3.1]
+
+
+def test_text_cells_and_long_identifiers_in_other_formats(tmp_path):
+    pd.DataFrame({"a": ["1.1", "1.10"], "b": [1, 2]}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert scv.read_samples(tmp_path / "a.xlsx")["a"].tolist() == ["1.1", "1.10"]
+    ids = pd.array([2**60 + 1, None, 2**60 + 2], "Int64")
+    rows = geopandas.GeoDataFrame({"cell": ids}, geometry=shapely.points(XY[:3]), crs=4326)
+    rows.to_file(tmp_path / "a.gpkg")
+    assert scv.read_samples(tmp_path / "a.gpkg")["cell"].array.equals(ids)
+
+
+def test_the_first_row_is_never_lost(tmp_path):
+    assert len(read(tmp_path, '"","lon","lat"\n"1",9.5,53.5\n"2",8.5,52.5\n')) == 2
+    with pytest.raises(ValueError, match=r"no header.*skip_rows=0"):
+        read(tmp_path, BODY)
+    assert len(read(tmp_path, "name,2019\na,1\nb,2\n", skip_rows=0)) == 2
+
+
+def test_archives_and_stata(tmp_path):
+    table = pd.DataFrame(read(tmp_path, HEADER + BODY).drop(columns="geometry"))
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress((HEADER + BODY).encode()))
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("export/rows.csv", HEADER + BODY)
+        archive.writestr("README.txt", "Terms of use")
+    table["kind"] = pd.Categorical(["dug", "tube"] * 30)
+    table.to_stata(tmp_path / "a.dta", write_index=False)
+    for name in ("a.csv.gz", "a.zip", "a.dta"):
+        assert_whole(rows := scv.read_samples(tmp_path / name))
+    assert rows["kind"][1] == "tube"
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress((HEADER + BODY).encode())[:-30])
+    with pytest.raises(ValueError, match="whole"):
+        scv.read_samples(tmp_path / "a.csv.gz")
+
+
+def test_a_shapefile_that_misstates_its_encoding(tmp_path):
+    rows = geopandas.GeoDataFrame({"town": ["Köln"]}, geometry=shapely.points(XY[:1]), crs=4326)
+    rows.to_file(tmp_path / "a.shp", encoding="cp1252")
+    (tmp_path / "a.cpg").write_text("UTF-8")
+    with pytest.raises(ValueError, match="encoding='cp1252'"):
+        scv.read_samples(tmp_path / "a.shp")
+    assert scv.read_samples(tmp_path / "a.shp", encoding="cp1252")["town"][0] == "Köln"
+
+
+def test_offsets_in_vector_files_keep_the_local_calendar(tmp_path):
+    days = pd.date_range("2021-01-01", "2021-12-31", tz="Europe/Berlin")
+    point = {"type": "Point", "coordinates": [13, 52]}
+    features = [
+        {"type": "Feature", "geometry": point, "properties": {"t": day.isoformat()}} for day in days
+    ]
+    rows = read(
+        tmp_path, json.dumps({"type": "FeatureCollection", "features": features}), "a.geojson"
+    )
+    folds = scv.LeavePeriodOut("month").make_folds(rows, timestamps="t")
+    assert [len(test) for _, test in folds] == np.bincount(days.month)[1:].tolist()
+    folds.to_file(tmp_path / "folds.gpkg", columns=["t"])
+
+
+@pytest.mark.parametrize("late", ["7.25", "<1", "NA"])
+@pytest.mark.parametrize("marks", [{}, {",": ";", ".": ","}])
+def test_long_files_read_as_short_ones_do(tmp_path, late, marks):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"lon": rng.random(3000), "lat": rng.random(3000), "n": range(3000)})
+    table = table.round(6).assign(code=[*range(10_000, 12_999), "00123"])
+    table["As"] = [*rng.random(2999).round(5).astype(str), late]
+    rows = read(tmp_path, table.to_csv(index=False).translate(str.maketrans(marks)))
+    np.testing.assert_allclose(rows.get_coordinates(), table[["lon", "lat"]], rtol=1e-15)
+    assert rows["n"].dtype == "int64"
+    assert rows["code"].iloc[-1] == "00123"
+    assert str(rows["As"].iloc[-1]) == late.replace("NA", "nan")
