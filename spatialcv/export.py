@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from spatialcv._common import arg, import_extra
 from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
@@ -12,6 +14,8 @@ from spatialcv.folds.shapes import refuse_revealing_blocks
 from spatialcv.saving import layers
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.writing import write_tables
+from spatialcv.viz.page import Page
+from spatialcv.viz.tiles import Basemap
 
 FIGURES = (".png", ".svg", ".pdf")
 #: For each extension, the options of ``to_file`` that mean something there.
@@ -20,7 +24,7 @@ OPTIONS = {
     ".html": ("columns", "outline", "basemap"),
     **dict.fromkeys(FIGURES, ("outline",)),
 }
-_NEEDS = {".html": ("bokeh", "jinja2"), ".parquet": ("pyarrow",)}
+_NEEDS = {".html": ("jinja2",), ".parquet": ("pyarrow",)}
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -41,17 +45,14 @@ def write_folds(
     columns: Iterable[str],
     rows: bool,
     outline: Any,
-    basemap: bool,
+    basemap: Basemap,
 ) -> None:
-    suffix, extra = format_of(path), layers.chosen_columns(folds, columns)
+    columns = columns if isinstance(columns, str) else list(columns)
+    suffix, extra = format_of(path), _columns(folds, columns, rows)
     used = {"columns": extra is not None, "outline": outline is not None, "basemap": basemap}
     for option in used:
         if used[option] and option not in OPTIONS[suffix]:
             raise ValueError(f"A {suffix} file has no place for {option}. Leave it out.")
-    if not rows and extra is not None:
-        raise ValueError(
-            f"{arg('rows=False')} leaves no rows for {arg('columns')}. Leave one of them out."
-        )
     if not rows and suffix != ".csv":
         refuse_revealing_blocks(folds)
 
@@ -60,10 +61,25 @@ def write_folds(
         with replacing(path) as draft:
             figure.savefig(draft, dpi=200)
     elif suffix == ".html":
-        from spatialcv.viz.interactive import explore  # needs the html extra
-
-        page = explore(folds, outline, rows, basemap, extra)
+        page = explore_folds(folds, columns, outline, rows, basemap)
         with replacing(path) as draft:
             draft.write_text(page.html, "utf-8")
     else:
         write_tables(folds, Path(path).expanduser(), extra, rows)
+
+
+def explore_folds(
+    folds: Folds, columns: Iterable[str], outline: Any, rows: bool, basemap: Basemap
+) -> Page:
+    from spatialcv.viz.interactive import explore  # matplotlib is slow to import
+
+    return explore(folds, outline, rows, basemap, _columns(folds, columns, rows))
+
+
+def _columns(folds: Folds, columns: Iterable[str], rows: bool) -> pd.DataFrame | None:
+    extra = layers.chosen_columns(folds, columns)
+    if not rows and extra is not None:
+        raise ValueError(
+            f"{arg('rows=False')} leaves no rows for {arg('columns')}. Leave one of them out."
+        )
+    return extra

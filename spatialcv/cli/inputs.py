@@ -81,10 +81,10 @@ class Input:
             raise ValueError("--time-format needs --time.")
         for names, option in ((self.source.time, "--time"), (self.source.end_time, "--end-time")):
             for name in self.columns(names, option)[:1]:
-                text = self.table[name]
-                self.table[name] = pd.to_datetime(text, format=spelling, errors="coerce")
+                text, options = self.table[name], {"errors": "coerce", "utc": spelling == "ISO8601"}
+                self.table[name] = pd.to_datetime(text, format=spelling, **options)
                 if len(unread := text[self.table[name].isna() & text.notna()]):
-                    raise ValueError(f"{unread.iloc[0]!r} does not fit --time-format {spelling}.")
+                    raise ValueError(f"'{unread.iloc[0]}' does not fit --time-format {spelling}.")
 
     def column(self, name: str | None, option: str) -> Any:
         return name and find_column(self.table, name, option)

@@ -34,6 +34,10 @@ class Buffer(Exclusion):
         return f"lower {arg('buffer_size')} or raise {arg('n_splits')}"
 
     @property
+    def reason(self) -> str:
+        return f"it is within {self.size.label} of a held-out row"
+
+    @property
     def buffer(self) -> Length:
         return self.size
 
@@ -104,6 +108,7 @@ class Radii(Exclusion):
     #: In the measure of ``separations``.
     radius: Array
     cure = "raise min_train"
+    reason = "it is nearer to the test row than the prediction area's distances allow"
     measures = True
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
@@ -122,8 +127,10 @@ class Radii(Exclusion):
 class SharedGroups(Exclusion):
     """No training row shares a group with a test row."""
 
+    reason = "it shares a group with a held-out row"
+
     @property
-    def cure(self) -> str:  # type: ignore[override]
+    def cure(self) -> str:
         how = in_python('GroupKFold, or blocks="groups"', "--method group")
         return f"hold out whole groups ({how}) if they span the folds"
 
@@ -147,6 +154,7 @@ class Purge(Exclusion):
 
     spans: Spans
     cure = "shorten the gap or the embargo, or make more folds"
+    reason = "its time is too near the test period"
 
     @property
     def purges(self) -> bool:
@@ -164,6 +172,7 @@ class PastOnly(Exclusion):
 
     past: Spans
     cure = "shorten the gap, lengthen the training window or make fewer folds"
+    reason = "its time is outside the past that the fold trains on"
 
     @property
     def window(self) -> Spans:

@@ -96,6 +96,11 @@ class Exclusion(ABC):
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask: ...
 
     @property
+    def reason(self) -> str:
+        """Why a row is dropped, to follow "excluded, as"."""
+        return "the design leaves it out"
+
+    @property
     def buffer(self) -> Length | None:
         """The distance that it keeps around every test row, if it keeps one."""
         return None

@@ -13,7 +13,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, arg, counted, import_extra
+from spatialcv._common import Array, Mask, arg, counted
 from spatialcv.folds import fingerprint, tables
 from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from spatialcv.viz.page import Page
+    from spatialcv.viz.tiles import Basemap
 
 _CHECKED_AT_ONCE = 64
 
@@ -189,12 +190,18 @@ class Folds:
 
         return plot_folds(self, folds, outline, rows)
 
-    def explore(self, *, outline: Any = None, rows: bool = True, basemap: bool = False) -> "Page":
-        """An interactive map that shows in a notebook. Only ``basemap`` uses the network."""
-        import_extra("bokeh", "html")
-        from spatialcv.viz.interactive import explore
+    def explore(
+        self,
+        *,
+        columns: Iterable[str] = (),
+        outline: Any = None,
+        rows: bool = True,
+        basemap: "Basemap" = False,
+    ) -> "Page":
+        """An interactive map that shows in a notebook. The arguments are those of ``to_file``."""
+        from spatialcv.export import explore_folds
 
-        return explore(self, outline, rows, basemap)
+        return explore_folds(self, columns, outline, rows, basemap)
 
     def to_file(
         self,
@@ -203,7 +210,7 @@ class Folds:
         columns: Iterable[str] = (),
         rows: bool = True,
         outline: Any = None,
-        basemap: bool = False,
+        basemap: "Basemap" = False,
     ) -> None:
         """Write the folds, in the format that the extension names.
 
@@ -212,7 +219,9 @@ class Folds:
             columns: Columns of X to write beside each row. By default none are.
             rows: False writes blocks and counts alone, and no row's place or time.
             outline: For figures and pages, geometry to draw for orientation.
-            basemap: For pages, load map tiles from the network.
+            basemap: For pages, tiles from the network. True is NASA's Blue Marble, at about 500 m.
+                For others give an address such as ``"https://host/{z}/{x}/{y}.png"``, or a pair
+                of that and the credit to show.
         """
         from spatialcv.export import write_folds
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 _AXIS_OF_WORD = {"lon": 0, "long": 0, "lng": 0, "longitude": 0, "lat": 1, "latitude": 1}
-# The full words are safe to find inside others, and so is the EPA's "LATDD" for decimal degrees.
-_RUN_TOGETHER = re.compile(r"(longitude|latitude|^(?:long?|lat)(?=dd|deg))")
+# The full words are safe to find inside others, and so are the EPA's LATDD and the DHS's LATNUM.
+_RUN_TOGETHER = re.compile(r"(longitude|latitude|^(?:long?|lat)(?=dd|deg|num))")
+_COMPASS = ("e", "w", "n", "s", "east", "west", "north", "south", "x", "y")
 # Such a column says something about the location, and is not the location.
 _ABOUT = frozenset(
     "err error errors uncertainty precision accuracy acy sd std se min mins minutes sec secs "
@@ -34,8 +35,13 @@ def axis_of(name: Any) -> int | None:
 
 def other_words(name: Any) -> list[str]:
     """What is left of a name without its axis, and without a compass point after it."""
-    compass = ("e", "w", "n", "s", "east", "west", "north", "south", "x", "y")
-    return [word for word in words(name) if word not in _AXIS_OF_WORD and word not in compass]
+    return [word for word in words(name) if word not in _AXIS_OF_WORD and word not in _COMPASS]
+
+
+def counts_backwards(name: Any) -> bool:
+    """Whether a name is that of degrees west or south."""
+    points = {word[0] for word in words(name) if word in _COMPASS} - {"x", "y"}
+    return (axis_of(name), points) in ((0, {"w"}), (1, {"s"}))
 
 
 def are_degrees(x: Any, y: Any) -> bool:

@@ -130,6 +130,15 @@ def _read(name: str, values: pd.Series | pd.DataFrame) -> Times:
 
 def _from_date_and_time(name: str, dates: pd.Series, times: pd.Series) -> Times:
     day = _read(name, dates)
+    if day.taken_as_years:
+        months = pd.to_numeric(times, errors="coerce")
+        refuse_rows(
+            ~months.isin(range(1, 13)).to_numpy(),
+            f"{times.name!r} is beside years, but is no month",
+            "Write one column of dates, such as 2021-03-31.",
+        )
+        first = day.ticks.view("M8[us]").astype("M8[M]") + (months.to_numpy(int) - 1)
+        return _from_index(pd.Index(first))
     if day.wall is None or (day.wall % day.ticks_in(pd.Timedelta("1D"))).any():
         raise ValueError(f"Of two columns, {arg(name)} takes the date first, and then the time.")
     refuse_rows(times.isna().to_numpy(), f"{arg(name)} lacks a time", "Fill in or drop those rows.")
@@ -180,6 +189,7 @@ def _from_text(name: str, text: pd.Series, code: Array) -> Times:
         refuse_rows(unread[code], f"{name} is not a date, such as {text[unread].iloc[0]!r},", cure)
     if not has_offset.any():
         return _from_index(pd.Index(moments).tz_localize(None))
+    cure = f"Give all of them one{in_python('', ', or take those as UTC: --time-format ISO8601')}."
     refuse_rows(~has_offset.to_numpy()[code], f"{name} lacks the time zone that others have", cure)
     local = _parse(on_the_clock) + next_day
     return replace(_from_index(pd.Index(moments)), wall=pd.Index(local).asi8)

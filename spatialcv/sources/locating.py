@@ -15,7 +15,7 @@ from spatialcv._common import Array, Mask, arg, counted, first_rows, joint_codes
 from spatialcv.geo.crs import defined, metres_per_unit, parse_crs
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.origin import zeros_for_missing
-from spatialcv.rows.axes import axis_of, degree_pairs, other_words
+from spatialcv.rows.axes import axis_of, counts_backwards, degree_pairs, other_words
 from spatialcv.rows.numbers import is_non_detect, looks_numeric
 from spatialcv.rows.samples import crs_of
 from spatialcv.sources.sheet import NO_NUMBER, Sheet
@@ -84,9 +84,9 @@ class Locator:
         """The samples as a plain table."""
         if self.crs or self.units:
             raise no_locations(sheet.cells, sheet.source)
-        units_lines = _units_lines(sheet)
-        self._account_for(units_lines, sheet, [])
-        return sheet.without(units_lines).typed(labels).reset_index(drop=True)
+        lines = _no_samples(sheet)
+        self._account_for(lines, sheet, [])
+        return sheet.without(lines).typed(labels).reset_index(drop=True)
 
     def _columns(self, sheet: Sheet) -> list[Any]:
         table = sheet.cells
@@ -156,13 +156,15 @@ class Locator:
         if self.drop_unlocated and not lacking.all():
             warnings.warn(f"Left out {which} with no location.", stacklevel=4)
             return
-        cause = f"{noun} {lines[0]} holds units or remarks, where numbers are needed"
-        if columns:
-            cause = _cause(sheet, columns, lines[0]) + f" on {noun} {lines[0]}"
         cure = f"Correct them, or leave them out with {arg('drop_unlocated', True)}."
+        if not columns:
+            raise ValueError(
+                f"There are units, names or remarks, and no sample, on {which}. {cure}"
+            )
         if lacking.all():
             cure = f"Name other columns with {_x_and_y()}, or write them as decimal numbers."
-        raise ValueError(f"There is no location on {which}: {cause}. {cure}")
+        cause = _cause(sheet, columns, lines[0])
+        raise ValueError(f"There is no location on {which}: {cause} on {noun} {lines[0]}. {cure}")
 
 
 def no_locations(table: pd.DataFrame, source: str) -> ValueError:
@@ -184,7 +186,9 @@ def _x_and_y() -> str:
 def _places(sheet: Sheet, columns: list[Any], own: bool) -> Array:
     """Shapes, or x and y as two columns."""
     if len(columns) == 2:
-        return np.array([sheet.numbers(name) for name in columns]).T
+        axes = [sheet.numbers(name) for name in columns]
+        flips = [counts_backwards(axis.name) and not (axis < 0).any() for axis in axes]
+        return np.array([-axis if flip else axis for axis, flip in zip(axes, flips, strict=True)]).T
     column = sheet.cells[columns[0]]
     if own:
         return np.asarray(column.array)
@@ -204,19 +208,24 @@ def _cause(sheet: Sheet, columns: Iterable[Any], line: int) -> str:
         value = sheet.cells.loc[line, name]
         if pd.isna(value) or getattr(value, "is_empty", False):
             return f"{name!r} is empty"
-        if not isinstance(value, shapely.Geometry) and str(value).strip("-0., "):
-            if not looks_numeric(pd.Series([str(value).strip()]))[0] or str(value)[:4] == "-999":
-                return f"{name!r} holds {str(value)[:40]!r}"
+        text = str(value).strip()
+        is_number = looks_numeric(pd.Series([text]))[0] and not text.startswith("-999")
+        if not is_number and not isinstance(value, shapely.Geometry):
+            return f"{name!r} holds {text[:40]!r}"
     return "(0, 0) stands for a missing one"
 
 
-def _units_lines(sheet: Sheet) -> Mask:
-    """The first line, if it has no number, and words above a column of numbers."""
-    found = np.zeros(len(sheet.cells), dtype=bool)
-    if sheet.untyped and len(found) > 2:
-        head = sheet.cells.head(200).astype(object).fillna("").astype(str)
-        numeric, first = head.apply(looks_numeric), head.iloc[0]
-        below = (numeric | head.isin(NO_NUMBER)).iloc[1:].all() & numeric.any()
-        worded = ~first.isin(NO_NUMBER) & ~is_non_detect(first)
-        found[0] = not numeric.iloc[0].any() and (below & worded).any()
-    return found
+def _no_samples(sheet: Sheet) -> Mask:
+    """A line of units below the header, and where that block repeats, as at each site of USGS's."""
+    if not sheet.untyped or len(sheet.cells) < 3:
+        return np.zeros(len(sheet.cells), dtype=bool)
+    leading = sheet.cells.iloc[:, 0]
+    again = (leading == leading.name).to_numpy(bool)
+    found = again | (again.any() and leading.astype(str).str.startswith("#").to_numpy(bool))
+    below_header = np.r_[True, again[:-1]]
+    head = sheet.cells[~found & ~below_header].head(200).astype(object).fillna("").astype(str)
+    numeric, first = head.apply(looks_numeric), sheet.cells.iloc[0].fillna("").astype(str)
+    are_numbers = (numeric | head.isin(NO_NUMBER)).all() & numeric.any()
+    is_data = looks_numeric(first) | is_non_detect(first) | first.str.match(r"\d+[-/.:]\w+")
+    has_units = not is_data.any() and (are_numbers & ~first.isin(NO_NUMBER)).any()
+    return found | (below_header & bool(has_units))

@@ -96,10 +96,10 @@ class Sheet:
 
 def is_identifier(numbers: pd.Series, is_label: bool) -> bool:
     """Whether text that spells numbers would lose something as numbers."""
-    if numbers.str.match(r"0\d|\d{19,}$").any() or _all_match(numbers, MONTH_YEAR):
+    if numbers.str.match(r"0\d|[-+]0\d\d|\d{19,}$").any() or _all_match(numbers, MONTH_YEAR):
         return len(numbers) > 0
     if is_label or names_a_label(numbers.name):
-        return bool(numbers.str.contains(r"[.,]\d+0$|[eE]").any())
+        return bool(numbers.str.contains(r"[.,]\d+0$|[eE+]").any())
     # Plots 3.1 to 3.20 count from 1 on both sides of the point, which measurements do not.
     if not _all_match(numbers, r"[1-9]\d*\.[1-9]\d*"):
         return False

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import arg, check_choice, listing
+from spatialcv._common import Mask, arg, check_choice, listing
 from spatialcv.rows.numbers import looks_numeric
 from spatialcv.sources.sheet import NO_NUMBER, Sheet, is_identifier, names_a_label, usual_mark
 
@@ -40,6 +40,8 @@ def read_delimited(
         whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
         lines = parse(nrows=_HEAD + (skip_rows or 0), **whole_lines)[0].fillna("")
         lines = (lines.str[:_LONGEST_LINE] + "\n").tolist()
+        if lines and lines[0].startswith(("ÿþ", "þÿ")):
+            raise UnicodeError  # UTF-16, which a one-byte encoding would take without complaint
         sep = _separator(lines[skip_rows or 0 :], sep)
         layout = parse, lines, source, sep, decimal, skip_rows, labels
         if sep != "\t":
@@ -91,8 +93,13 @@ def _read_cells(
         for place, column in body.items()
     } | {len(header): object}
 
+    # R quotes all its text, so there a bare NA is no country code.
+    text = "".join(lines)
+    is_from_r = all(line.startswith('"') for line in lines[:2]) and '"NA"' not in text
+    no_text = ["", "NA"] if is_from_r and f"{sep}NA" in text else [""]
+
     def read(kinds: dict[int, Any]) -> pd.DataFrame:
-        missing = {place: NO_NUMBER if kind is float else [""] for place, kind in kinds.items()}
+        missing = {place: NO_NUMBER if kind is float else no_text for place, kind in kinds.items()}
         layout = {"skiprows": header.name, "names": list(kinds), "decimal": mark or "."}
         return parse(dtype=kinds, na_values=missing, **layout, **dialect)
 
@@ -223,8 +230,9 @@ def _split_head(
         and numeric[start, has_numbers & filled[start]].all() & numeric[start].any()
     ):
         raise ValueError(
-            f"{source} seems to have no header: line {head.index[start]} holds numbers. Add a line "
-            f"of column names, or give {arg('skip_rows', int(head.index[start]) - 1)} to use it."
+            f"{source} seems to have no header: line {head.index[start]} holds numbers. Add a "
+            "line of column names. If those numbers are the names, give "
+            f"{arg('skip_rows', int(head.index[start]) - 1)}."
         )
     return head.iloc[start], head.iloc[start + 1 :]
 
@@ -244,10 +252,22 @@ def _named(cells: pd.DataFrame, header: pd.Series, source: str) -> pd.DataFrame:
     is_row = filled.to_numpy().any(axis=1)
     if len(kept) > 1:
         has_data = filled[kept[1:]].to_numpy().any(axis=1)
-        closing = np.flatnonzero(has_data).max(initial=len(cells) * (not has_data.any()) - 1) + 1
-        is_row[closing:] &= looks_numeric(cells[kept[0]].iloc[closing:].astype(str)).to_numpy(bool)
+        closing = np.flatnonzero(has_data)[-1] + 1 if has_data.any() else len(cells)
+        leading = cells[kept[0]]
+        is_row[closing:] &= _is_like(leading.iloc[closing:], leading.iloc[:closing].tail(200))
     names = pd.Series([header[place] or f"column_{place + 1}" for place in kept])
     again = names.groupby(names).cumcount()
     names = names.where(again == 0, names + "." + again.astype(str))
     cells = cells[kept].set_axis(names.tolist(), axis=1)
     return cells if is_row.all() else cells[is_row]
+
+
+def _is_like(values: pd.Series, others: pd.Series) -> Mask:
+    """Whether values are numbers, or have the run of letters, digits and marks of some others."""
+
+    def form(text: pd.Series) -> pd.Series:
+        return text.replace({r"\d+": "0", r"[^\W\d]+": "a"}, regex=True)
+
+    text = values.astype(str).str.strip()
+    alike = form(text).isin(form(others.astype(str))) & (text.str.lower() != "end")
+    return (alike | looks_numeric(text)).to_numpy(bool)

@@ -18,7 +18,7 @@ from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
 from spatialcv.viz import canvas
-from spatialcv.viz.scene import MOST_SHAPES, light
+from spatialcv.viz.scene import MOST_SHAPES, simplified
 from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
 from spatialcv.viz.view import View, frame_around
 
@@ -116,7 +116,7 @@ def draw_values(
         )
     else:
         canvas.draw_rows(
-            axes, light(shapes, (bounds[2] - bounds[0]) / 4000), colours, len(rows), **style
+            axes, simplified(shapes, (bounds[2] - bounds[0]) / 4000), colours, len(rows), **style
         )
     bar = axes.figure.colorbar(scale, ax=axes, shrink=0.7)
     bar.set_label(label, fontsize=9, parse_math=False)

@@ -27,6 +27,7 @@ from spatialcv.viz.style import (
     ROLE_COLOURS,
     ROLE_LABELS,
     ZONE_COLOUR,
+    ZONE_EDGE,
     Sheet,
     tidy,
 )
@@ -154,6 +155,12 @@ def _draw_fold(axes: Axes, scene: Scene, fold: int, title: str) -> None:
     canvas.draw_shapes(
         axes, areas[tested], facecolors=(ORANGE, 0.15), edgecolors=ORANGE, linewidths=0.6
     )
+    if (shapely.get_dimensions(scene.row_shapes) == 2).any():  # they cover the fills above
+        edges: Any = {"facecolors": "none", "zorder": 5.5}
+        canvas.draw_shapes(axes, areas[tested], edgecolors=INK, linewidths=0.7, **edges)
+        zone = np.array([scene.zones[fold]] if fold in scene.zones else [])
+        canvas.draw_shapes(axes, zone, edgecolors=ZONE_COLOUR, linewidths=1.8, **edges)
+        canvas.draw_shapes(axes, zone, edgecolors=ZONE_EDGE, linewidths=0.8, **edges)
     crowd = len(scene.rows)
     for role, zorder in enumerate((3, 5, 4)):
         shapes = scene.row_shapes[scene.roles[fold] == role]
@@ -184,9 +191,12 @@ def _role_handles(scene: Scene) -> list[Artist]:
         for colour, label, marker in zip(ROLE_COLOURS, ROLE_LABELS, _MARKERS, strict=True)
         if len(scene.rows)
     ]
-    if not scene.blocks.empty:
-        handles.append(Patch(facecolor=(ORANGE, 0.15), edgecolor=ORANGE, label="Test block"))
-    return handles + [Patch(color=ZONE_COLOUR, label="Buffer")] * bool(scene.zones)
+    block = Patch(facecolor=(ORANGE, 0.15), edgecolor=ORANGE, label="Test block")
+    zone = Patch(color=ZONE_COLOUR, label="Buffer")
+    if (shapely.get_dimensions(scene.row_shapes) == 2).any():
+        block.set(facecolor="none", edgecolor=INK)
+        zone.set(facecolor="none", edgecolor=ZONE_EDGE)
+    return handles + [block] * (not scene.blocks.empty) + [zone] * bool(scene.zones)
 
 
 def _legend(sheet: Sheet, *lines: list[Any]) -> None:

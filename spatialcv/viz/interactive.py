@@ -1,80 +1,85 @@
-"""The interactive map: one page with Bokeh inlined, so that it needs no network."""
+"""The page of a set of folds: a map, a diagram and a list of rows, in one offline file."""
 
-from importlib import resources
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from bokeh import models
-from bokeh.embed import json_item
-from bokeh.layouts import column, row
-from bokeh.resources import Resources
 
+from spatialcv._common import Array, first_rows, joint_codes, number, thin
 from spatialcv._progress import shows_progress
+from spatialcv.folds.colours import fold_colours
+from spatialcv.folds.reasons import explained_roles
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import fold_table
-from spatialcv.viz import glyphs
 from spatialcv.viz.diagram import Diagram, spread_evenly
 from spatialcv.viz.figure import is_spatial
+from spatialcv.viz.packing import packed, packed_column
 from spatialcv.viz.page import Page
-from spatialcv.viz.scene import MOST_POINTS, Scene
-from spatialcv.viz.webmap import ROLE_ENTRIES, TILES, map_column, script_arguments
+from spatialcv.viz.scene import MOST_POINTS
+from spatialcv.viz.style import MOST_IN_LEGEND, ROLE_COLOURS, ZONE_EDGE
+from spatialcv.viz.tiles import Basemap, tile_source
+from spatialcv.viz.webmap import map_data
 
-_MOST_CHOICES = 300
-_MOST_ROLES = 2_000_000  # folds to choose from, times rows drawn
-_MOST_COSTLY_CHOICES = 24  # when each needs a buffer around very many rows
+MOST_ROWS = 2_000_000
+_MOST_CHOICES = 1000
+_MOST_ROLES = 50_000_000  # folds to choose from, times rows
+_MOST_COSTLY_CHOICES = 25  # when each needs a buffer around very many rows
 
 
 @shows_progress("Drawing")
 def explore(
-    folds: Folds, outline: Any, rows: bool, basemap: bool, extra: pd.DataFrame | None = None
+    folds: Folds, outline: Any, rows: bool, basemap: Basemap, extra: pd.DataFrame | None
 ) -> Page:
-    """``extra`` holds columns to show when the pointer is over a row."""
-    summary = fold_table(folds.plan, folds.samples, distances=False, dates=rows)
-    crossed = folds.plan.crossed
-    axes = {name: summary.get(name, summary["fold"]) for name in ("space_fold", "time_fold")}
-    offered = summary.assign(**axes).iloc[spread_evenly(len(folds), _most_choices(folds))]
-    remarks, plots, arguments = [], [], script_arguments()
+    """``extra`` holds the user's columns, to show with each row."""
+    plan, n, tiles = folds.plan, folds.samples.n, tile_source(basemap)
+    summary = fold_table(plan, folds.samples, distances=False, dates=rows)
+    offered = spread_evenly(len(folds), _most_choices(folds))
+    listed, remarks = thin(n, MOST_ROWS) if rows else np.arange(0), []
     if len(offered) < len(folds):
-        remarks.append(f"The picker offers {len(offered)} of the {len(folds):,} folds.")
-    if crossed:
-        remarks.append("The map shows the split in space, and the timeline the split in time.")
+        remarks.append(f"The picker offers {len(offered):,} of the {len(folds):,} folds.")
+    if 0 < len(listed) < n:
+        remarks.append(f"Rows are thinned: {len(listed):,} of {n:,} are shown.")
 
-    scene = diagram = None
+    on_map, diagram = None, None
     if _has_map(folds, rows):
-        in_space = offered["space_fold"].unique().tolist()
-        scene = Scene.of(folds.spatial_axis, in_space, outline, rows, basemap)
-        remarks += scene.remarks
-        plots += map_column(
-            scene, basemap, extra, arguments, "Fold in space" if crossed else "Fold"
-        )
-    elif outline is not None or basemap or extra is not None:
-        raise ValueError("outline, basemap and columns are for maps, and these folds have none.")
-    if crossed or not is_spatial(folds):
+        in_space = np.unique(plan.along_axes(np.array(offered))[0]).tolist()
+        on_map, left_out = map_data(folds.spatial_axis, in_space, listed, outline, bool(tiles))
+        remarks += left_out
+    elif outline is not None or tiles:
+        raise ValueError("outline and basemap are for maps, and these folds have none.")
+    if plan.crossed or not is_spatial(folds):
         diagram = Diagram.of(folds, dates=rows)
-        plot, box = glyphs.diagram_plot(diagram)
-        plots += [glyphs.legend(ROLE_ENTRIES), plot]
-        arguments["highlights"] = [box]
 
-    overall = f"{folds.samples.n:,} rows. Pick a fold to see its test, training and excluded rows."
-    choices = {"all": {"caption": overall, "repeat": 0, "in_space": -1, "bar": None}}
-    for fold in offered.itertuples():
-        choices[str(fold.fold)] = _choice(fold, scene, diagram, arguments["point_size"])
-    layout = column(_picker(choices, arguments), *plots, sizing_mode="stretch_width")
+    n_colours = plan.units.n_folds if plan.units else len(plan.space)
+    data = {
+        "crossed": plan.crossed,
+        "nFolds": len(folds),
+        "nRepeats": len(plan.units.repeats) if plan.units else 1,
+        "foldColours": fold_colours(n_colours)
+        if plan.blocks or n_colours <= MOST_IN_LEGEND
+        else [],
+        "roleColours": ROLE_COLOURS,
+        "zoneColour": ZONE_EDGE,
+        "folds": [_facts(line) for line in summary.iloc[offered].to_dict("records")],
+        "rows": _row_data(folds, offered, listed, extra) if rows else None,
+        "map": on_map,
+        "tiles": tiles,
+    }
     return Page.render(
         "map.html",
         title=folds.description,
         remarks=remarks,
         summary=summary,
-        item=json_item(layout),
-        tiles=TILES if basemap else "",
-        bokeh=Resources("inline", components=["bokeh", "bokeh-widgets"], log_level="warn").render(),
+        data=data,
+        diagram=diagram and _diagram_data(diagram),
+        tiles=tiles["origin"] if tiles else "",
     )
 
 
 def _most_choices(folds: Folds) -> int:
     if folds.samples.n > MOST_POINTS and folds.plan.exclusions:
         return _MOST_COSTLY_CHOICES
-    return min(_MOST_CHOICES, _MOST_ROLES // min(folds.samples.n, MOST_POINTS))
+    return min(_MOST_CHOICES, max(_MOST_ROLES // folds.samples.n, _MOST_COSTLY_CHOICES))
 
 
 def _has_map(folds: Folds, rows: bool) -> bool:
@@ -83,25 +88,68 @@ def _has_map(folds: Folds, rows: bool) -> bool:
     return is_spatial(folds) or (rows and folds.samples.located().coordinates is not None)
 
 
-def _choice(fold: Any, scene: Scene | None, diagram: Diagram | None, size: float) -> dict[str, Any]:
-    """What pick_fold.js needs in order to show one line of the summary."""
-    counts = f"{fold.n_test:,} test, {fold.n_train:,} training, {fold.n_excluded:,} excluded"
-    bars = diagram.chosen if diagram else []
+def _facts(line: dict[str, Any]) -> dict[str, Any]:
+    """One line of the summary."""
+    fold = line["fold"]
+    periods = [
+        f"{verb} {_moment(line[f'{side}_start'])} to {_moment(line[f'{side}_end'])}."
+        for side, verb in (("test", "Tests within"), ("train", "Trains on"))
+        if f"{side}_start" in line
+    ]
     return {
-        "caption": f"Fold {fold.fold}: {counts}",
-        "in_space": fold.space_fold,
-        "repeat": fold.space_fold // scene.n_colours if scene else 0,
-        "line": list(scene.roles).index(fold.space_fold) if scene else 0,
-        "bar": bars.index(fold.time_fold) if fold.time_fold in bars else None,
-        "test_size": 13 if fold.n_test == 1 else size + 1,
+        "fold": fold,
+        "inSpace": line.get("space_fold", fold),
+        "inTime": line.get("time_fold", fold),
+        "repeat": line.get("repeat", 0),
+        "counts": [line["n_train"], line["n_test"], line["n_excluded"]],
+        "periods": " ".join(periods),
     }
 
 
-def _picker(choices: dict[str, Any], arguments: dict[str, Any]) -> Any:
-    options = [(key, "All folds" if key == "all" else f"Fold {key}") for key in choices]
-    picker = models.Select(value="all", options=options, name="picker")
-    caption = models.Div(text=choices["all"]["caption"], name="caption", align="center")
-    code = resources.files("spatialcv.viz").joinpath("templates/pick_fold.js").read_text("utf-8")
-    arguments = arguments | {"caption": caption, "choices": choices}
-    picker.js_on_change("value", models.CustomJS(args=arguments, code=code, module=False))
-    return row(picker, caption)
+def _moment(value: Any) -> str:
+    if isinstance(value, pd.Timestamp | np.datetime64):
+        return str(pd.Timestamp(value).floor("s")).removesuffix(" 00:00:00")
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def _row_data(
+    folds: Folds, offered: list[int], listed: Array, extra: pd.DataFrame | None
+) -> dict[str, Any]:
+    """Rows that have the same role in every fold share a pattern, and few patterns occur."""
+    plan, samples = folds.plan, folds.samples
+    reasons: list[str] = []
+    states = np.array([explained_roles(plan, samples, fold, reasons)[listed] for fold in offered])
+    pattern = joint_codes(*states)
+    columns = [] if extra is None else list(extra.iloc[listed].items())
+    if plan.periods is not None and (times := samples.timestamps) is not None:
+        columns.append(("time", pd.Series(times.shown(times.ticks[listed]))))
+    complete = len(offered) == len(folds)
+    return {
+        "positions": packed(listed),
+        "pattern": packed(pattern),
+        "states": packed(states[:, first_rows(pattern)].ravel()),
+        "reasons": reasons,
+        # Both count from 1, as 0 is for a row that no fold tests.
+        "foldInSpace": packed(plan.space.tests.first_fold(samples)[listed] + 1),
+        "firstFold": None if complete else packed(plan.tests.first_fold(samples)[listed] + 1),
+        "columns": [packed_column(name, values) for name, values in columns],
+    }
+
+
+def _diagram_data(diagram: Diagram) -> dict[str, Any]:
+    """Its pieces in percentages of the width, and labels for both ends and the middle."""
+    pieces = diagram.pieces
+    start, end = pieces["left"].min(), pieces["right"].max()
+    pieces = pieces.assign(
+        x=100 * ((pieces["left"] - start) / (end - start)),
+        width=100 * ((pieces["right"] - pieces["left"]) / (end - start)),
+    )
+    middle = start + (end - start) / 2
+    if isinstance(middle, pd.Timestamp) and end - start > pd.Timedelta("10D"):
+        middle = middle.normalize()
+    return {
+        "bars": [list(pieces[pieces["fold"] == fold].itertuples()) for fold in diagram.chosen],
+        "ticks": [_moment(value) for value in (start, middle, end)],
+        "x_label": diagram.x_label,
+        "y_label": diagram.y_label,
+    }

@@ -2,6 +2,7 @@
 
 import html
 from dataclasses import dataclass
+from importlib import resources
 from typing import Any
 
 import pandas as pd
@@ -25,9 +26,11 @@ class Page:
             autoescape=True,
             undefined=jinja2.StrictUndefined,
         )
-        # Bokeh defines each object where it first appears, so keys must keep their order.
         environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         environment.filters["table"] = table_html
+        environment.globals["script"] = lambda name: import_extra("markupsafe", "html").Markup(
+            resources.files("spatialcv.viz").joinpath(f"templates/{name}.js").read_text("utf-8")
+        )
         return cls(environment.get_template(template).render(**values))
 
     def _repr_html_(self) -> str:

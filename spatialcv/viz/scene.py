@@ -24,61 +24,76 @@ _NOTHING = np.empty(0, dtype=object)
 
 
 @dataclass(frozen=True)
-class Scene:
+class Backdrop:
+    """All but the rows."""
+
     locations: Locations
     view: View
     bounds: Bounds
-    #: The positions of the rows that are drawn, their geometry, and the first fold to test each.
-    rows: Array
-    row_shapes: Array
-    row_fold: Array
-    #: For each chosen fold, the role of each drawn row.
-    roles: dict[int, Array]
     #: ``Folds.blocks`` with ``repeat``, and geometry as drawn.
     blocks: pd.DataFrame
     zones: dict[int, shapely.Geometry]
     outline: Array
-    #: How many folds the overview tells apart by colour.
-    n_colours: int
     remarks: list[str]
 
-    @classmethod
-    def of(
-        cls, folds: Folds, chosen: Sequence[int], outline: object, rows: bool, basemap: bool = False
-    ) -> "Scene":
-        samples = folds.samples
+    @staticmethod
+    def behind(
+        shapes: Array, folds: Folds, view: View, chosen: Sequence[int], outline: object
+    ) -> "Backdrop":
+        """With no ``shapes`` of rows to frame, it gives away no row's place."""
         remarks: list[str] = []
-        locations = samples.located().need("coordinates", "A map")
-        view = View.of(locations, basemap)
         blocks = _blocks(folds, view, remarks)
-        first_fold = folds.plan.tests.first_fold(samples)
-        drawn, shapes = np.empty(0, dtype=np.intp), _NOTHING
-        if rows:
-            drawn, geometry = _rows(folds, locations, first_fold, chosen, remarks)
-            shapes = view.place(geometry)
-        else:
+        if not len(shapes):
             refuse_revealing_blocks(folds)
             if blocks.empty:
                 raise ValueError(
                     f"With {arg('rows=False')} there is nothing to draw. Write a .csv."
                 )
         bounds = frame_around(shapes, blocks["geometry"].to_numpy())
-        detail = (bounds[2] - bounds[0]) / 4000
-        borders = _NOTHING if outline is None else view.place(outline)
-        partitions = folds.plan.units
-        return cls(
-            locations,
+        detail = _detail(bounds)
+        return Backdrop(
+            folds.samples.located().need("coordinates"),
             view,
             bounds,
-            drawn,
-            light(shapes, detail),
-            first_fold[drawn],
-            {fold: tables.roles(folds.plan, samples, fold)[drawn] for fold in chosen},
-            blocks.assign(geometry=light(blocks["geometry"].to_numpy(), detail)),
-            _zones(folds, chosen, view, detail, remarks) if rows else {},
-            light(borders, detail),
-            partitions.n_folds if partitions else len(folds),
+            blocks.assign(geometry=simplified(blocks["geometry"].to_numpy(), detail)),
+            _zones(folds, chosen, view, detail, remarks) if len(shapes) else {},
+            simplified(_NOTHING if outline is None else view.place(outline), detail),
             remarks,
+        )
+
+
+@dataclass(frozen=True)
+class Scene(Backdrop):
+    """For a figure, which draws only as many rows as can be seen."""
+
+    #: The positions of the rows that are drawn, their geometry, and the first fold to test each.
+    rows: Array
+    row_shapes: Array
+    row_fold: Array
+    #: For each chosen fold, the role of each drawn row.
+    roles: dict[int, Array]
+    #: How many folds the overview tells apart by colour.
+    n_colours: int
+
+    @classmethod
+    def of(cls, folds: Folds, chosen: Sequence[int], outline: object, rows: bool) -> "Scene":
+        samples, units = folds.samples, folds.plan.units
+        remarks: list[str] = []
+        locations = samples.located().need("coordinates", "A map")
+        view, first_fold = View.of(locations), folds.plan.tests.first_fold(samples)
+        drawn, shapes = np.empty(0, dtype=np.intp), _NOTHING
+        if rows:
+            drawn, geometry = _rows(folds, locations, first_fold, chosen, remarks)
+            shapes = view.place(geometry)
+        backdrop = Backdrop.behind(shapes, folds, view, chosen, outline)
+        backdrop.remarks.extend(remarks)
+        return cls(
+            **vars(backdrop),
+            rows=drawn,
+            row_shapes=simplified(shapes, _detail(backdrop.bounds)),
+            row_fold=first_fold[drawn],
+            roles={fold: tables.roles(folds.plan, samples, fold)[drawn] for fold in chosen},
+            n_colours=units.n_folds if units else len(folds),
         )
 
     def blocks_of(self, fold: int | None) -> pd.DataFrame:
@@ -86,10 +101,15 @@ class Scene:
         return self.blocks[self.blocks["repeat"] == (fold or 0) // self.n_colours]
 
 
-def light(shapes: Array, detail: float) -> Array:
+def _detail(bounds: Bounds) -> float:
+    """Half a dot of a figure as wide as a page."""
+    return (bounds[2] - bounds[0]) / 4000
+
+
+def simplified(shapes: Array, detail: float, most_vertices: int = _MOST_VERTICES) -> Array:
     """Drop detail too fine to see, if there is a great deal of it."""
     for _ in range(4):
-        if shapely.get_num_coordinates(shapes).sum() <= _MOST_VERTICES:
+        if shapely.get_num_coordinates(shapes).sum() <= most_vertices:
             break
         shapes, detail = shapely.simplify(shapes, detail), detail * 3
     return shapes
@@ -101,7 +121,7 @@ def _zones(
     found = buffer_zones(folds, chosen, max(_MOST_EXACT_DISCS * 5 // max(len(chosen), 5), 300))
     if found is None:
         return {}
-    areas = light(view.place(found), detail)
+    areas = simplified(view.place(found), detail)
     blurred = (found["tolerance"] > 2 * found["distance"]).any()
     if blurred or shapely.get_num_coordinates(areas).sum() > 2 * _MOST_VERTICES:
         remarks.append("The buffers are too fine to draw.")

@@ -9,6 +9,7 @@ import pyproj
 import shapely
 
 from spatialcv._common import Array
+from spatialcv.geo.crs import moved
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import cut_at_seam, wrap
 from spatialcv.geo.metric import Bounds
@@ -31,7 +32,7 @@ class View:
         crs = locations.crs
         if basemap:
             if crs is None or crs.geodetic_crs is None:
-                raise ValueError("basemap=True needs coordinates with a CRS on Earth. Pass crs=.")
+                raise ValueError("basemap needs coordinates with a CRS on Earth. Pass crs=.")
             wgs84 = Locations.from_xy(np.zeros(1), np.zeros(1), 4326)
             return replace(cls.of(wgs84.adopt(locations)), mercator=True)
         if crs is None or not locations.geodesic:
@@ -61,6 +62,11 @@ class View:
         elif self.west != -180:
             shapes = cut_at_seam(shapes, self.west)
         return shapely.transform(shapes, _mercator) if self.mercator else shapes
+
+    def place_points(self, locations: Locations) -> tuple[Array, Array]:
+        x, y = moved(locations.x, locations.y, locations.crs, self.crs)
+        x = x if self.west is None else wrap(x, self.west)
+        return tuple(_mercator(np.column_stack([x, y])).T) if self.mercator else (x, y)
 
     def aspect(self, bounds: Bounds) -> float:
         """How much taller a unit of y is drawn than a unit of x."""

@@ -1,6 +1,5 @@
 """What a file must not give away."""
 
-import re
 import struct
 
 import numpy as np
@@ -71,7 +70,6 @@ def test_without_rows_nothing_depends_on_the_times_but_their_order(suffix, cross
         rows = frame(square(300), when=pd.to_datetime(seconds, unit="s"))
         data = saved(cv.make_folds(rows), tmp_path / f"a.{suffix}", rows=False)
         assert not any(struct.pack("<d", x) in data for x in rows.geometry.x)
-        # Bokeh numbers its objects afresh on each page.
-        return re.sub(rb'"p\d+"|[0-9a-f-]{36}', b"", data)
+        return data
 
     assert file(1) == file(2)

@@ -81,3 +81,10 @@ def test_months_as_test_size_and_purge(frequency):
     left_out = times.delete(folds[3][0])
     assert set(left_out.month) == {3, 4, 5}
     assert len(left_out) == times[times < "2020-06"].month.isin([3, 4, 5]).sum()
+
+
+def test_a_year_beside_a_month():
+    X = pd.DataFrame({"year": [2020, 2021], "month": [12, 3], "day": [366, 60]})
+    assert moments(["year", "month"], X) == list(pd.to_datetime(["2020-12", "2021-03"]))
+    with pytest.raises(ValueError, match="no month"):
+        moments(["year", "day"], X)

@@ -38,6 +38,7 @@ def assert_whole(rows):
         "LongitudeMeasure,LatitudeMeasure",
         "dec_long_va,dec_lat_va",
         "LONG_DEG,LAT_DEG",
+        "LONGNUM,LATNUM",
         "station_longitude_deg,station_latitude_deg",
     ],
 )
@@ -85,7 +86,7 @@ def test_a_closing_line_is_no_row(tmp_path):
 
 def test_a_units_line_in_a_table_with_no_locations(tmp_path):
     text = "# site\n" * 900 + "site\tflow\n15s\t14n\n" + "a\t1.5\nb\t2.5\n" * 3
-    with pytest.raises(ValueError, match=r"line 902 holds units.*drop_unlocated"):
+    with pytest.raises(ValueError, match=r"no sample.*line 902.*drop_unlocated"):
         read(tmp_path, text, "flow.rdb")
     with pytest.warns(UserWarning, match="Left out 1 line"):
         assert read(tmp_path, text, "flow.rdb", drop_unlocated=True)["flow"].sum() == 12
@@ -201,3 +202,30 @@ def test_long_files_read_as_short_ones_do(tmp_path, late, marks):
     assert rows["n"].dtype == "int64"
     assert rows["code"].iloc[-1] == "00123"
     assert str(rows["As"].iloc[-1]) == late.replace("NA", "nan")
+
+
+def test_last_rows_with_nothing_but_a_date_or_a_name_are_samples(tmp_path):
+    days = "Date,NO2,PM\n2021-01-01,No data,\n2021-01-02,2.5,3\n2021-01-03,1,1\n2021-01-04,,\nEnd\n"
+    assert len(read(tmp_path, days)) == 4
+    with pytest.raises(ValueError, match="line 62"):
+        read(tmp_path, f"{HEADER}{BODY}s60,,,\n")
+
+
+def test_a_header_that_repeats_for_each_site(tmp_path):
+    text = "# a site\n#\nagency\tflow\n5s\t14n\nUSGS\t1.5\nUSGS\t2.5\n" * 2
+    with pytest.raises(ValueError, match=r"line 4, 7, 8, 9, 10\)"):
+        read(tmp_path, text, "flow.rdb")
+    with pytest.warns(UserWarning, match="Left out 5 lines"):
+        assert read(tmp_path, text, "flow.rdb", drop_unlocated=True)["flow"].sum() == 8
+
+
+def test_degrees_west_and_south(tmp_path):
+    for line in ("40.1,105.2", "-40.1,-105.2"):
+        rows = read(tmp_path, f"Latitude (S),Longitude (°W)\n{line}\n")
+        assert rows.total_bounds[:2].tolist() == [-105.2, -40.1]
+
+
+def test_bare_missing_values_from_r_and_padded_codes(tmp_path):
+    rows = read(tmp_path, '"","use","TMP"\n"1","urban","+0044,5"\n"2",NA,"-0011,1"\n')
+    assert rows["use"].isna().tolist() == [False, True]
+    assert rows["TMP"].tolist() == ["+0044,5", "-0011,1"]

@@ -1,0 +1,47 @@
+"""Why a fold neither tests a row nor trains on it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spatialcv._common import Array, Mask
+from spatialcv.folds.plan import Plan
+from spatialcv.folds.tables import ROLES, roles
+from spatialcv.rows.samples import Samples
+
+_EXCLUDED = ROLES.index("excluded")
+
+
+def explained_roles(plan: Plan, samples: Samples, fold: int, reasons: list[str]) -> Array:
+    """As ``roles``, but an excluded row also counts its reason's position in ``reasons``.
+
+    New reasons are added to that list. Of several that apply to a row, the first is given.
+    """
+    states = roles(plan, samples, fold).view(np.uint8)
+    unexplained = states == _EXCLUDED
+    candidates = _reasons(plan, samples, fold)
+    while unexplained.any():
+        reason, applies = next(candidates, ("the splits leave it out", unexplained))
+        if reason not in reasons:
+            reasons.append(reason)
+        states[unexplained & applies] += reasons.index(reason)
+        unexplained = unexplained & ~applies
+    return states
+
+
+def _reasons(plan: Plan, samples: Samples, fold: int) -> Iterator[tuple[str, Mask]]:
+    if plan.crossed:
+        where, when = plan.along_axes(fold)
+        yield "its place is held out, but its time is not", plan.space.tests.mask(samples, where)
+        yield from _reasons(plan.space, samples, where)
+        yield "its time is held out, but its place is not", plan.time.tests.mask(samples, when)
+        yield from _reasons(plan.time, samples, when)
+        return
+    test = plan.tests.mask(samples, fold)
+    if plan.units is not None and (partly := plan.tests.withheld(samples, fold)) is not None:
+        yield "only some of its groups are held out", partly
+    for rule in plan.exclusions:
+        if plan.recorded is not None and rule.measures:
+            yield rule.reason, plan.recorded.mask(fold)
+        else:
+            yield rule.reason, rule.drops(samples, plan.tests, fold, test)
