@@ -45,14 +45,15 @@ def headline(result: "Evaluation") -> str:
     )
 
 
-def verdict(result: "Evaluation") -> str:
+def verdict(result: "Evaluation", metric_name: str = "") -> str:
     """Whether the model beats the baseline on the first metric, by their paired difference."""
     metric = result.metrics[0]
     ours, theirs = result.estimate[metric.name], result.baseline[metric.name]
+    metric_name = metric_name or metric.name
     rival = f"the baseline ({baseline_name(result.task)})"
     if np.isnan(lead := metric.gain(ours) - metric.gain(theirs)):
-        return f"The model cannot be compared with {rival} on {metric.name}."
-    rival += f", whose {metric.name} is {number(theirs)}"
+        return f"The model cannot be compared with {rival} on {metric_name}."
+    rival += f", whose {metric_name} is {number(theirs)}"
     if lead <= 0:
         return f"The model does not beat {rival}."
     margin = result.jackknife.margin_of_difference(metric, result.weighted_tables[1])

@@ -160,18 +160,22 @@ def plot_applicability(result: Any) -> Sheet:
 
 
 def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: bool) -> Sheet:
-    """The mean out-of-fold residual at each location."""
+    """How large the errors are at each location, and if they have a sign, which way they lean."""
     site = joint_codes(locations.x[rows], locations.y[rows])
-    mean = np.bincount(site, residuals) / np.bincount(site)
-    limit = np.quantile(np.abs(mean), 0.98) or 1
-    scale = (
-        ScalarMappable(Normalize(-limit, limit), "RdBu_r")
-        if signed
-        else ScalarMappable(Normalize(0, 1), "Oranges")
-    )
+    places, counts = locations.take(rows[first_rows(site)]), np.bincount(site)
+    mean = np.bincount(site, residuals) / counts
     sheet = map_sheet(locations)
-    label = "Observed less predicted" if signed else "Probability given to wrong classes"
-    draw_values(sheet.subplots(), locations.take(rows[first_rows(site)]), mean, scale, label, False)
+    if not signed:
+        scale = ScalarMappable(Normalize(0, 1), "Oranges")
+        draw_values(sheet.subplots(), places, mean, scale, "Probability of wrong classes", False)
+        return sheet
+    sheet.set_size_inches(9.5, 0.8 * sheet.get_figheight())
+    size, (left, right) = np.sqrt(np.bincount(site, residuals**2) / counts), sheet.subplots(1, 2)
+    scale = ScalarMappable(Normalize(0, np.quantile(size, 0.99) or 1), "magma_r")
+    draw_values(left, places, size, scale, "Root mean square error", False)
+    limit = np.quantile(np.abs(mean), 0.98) or 1
+    scale = ScalarMappable(Normalize(-limit, limit), "RdBu_r")
+    draw_values(right, places, mean, scale, "Mean of observed less predicted", False)
     return sheet
 
 

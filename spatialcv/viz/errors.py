@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from spatialcv._common import first_rows, joint_codes
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.mapping.profile import ErrorProfile
 from spatialcv.mapping.writing import predicted_windows
@@ -48,13 +49,14 @@ def plot_error_profile(profile: ErrorProfile) -> Sheet:
 
 
 def plot_expected_error(result: Evaluation) -> Sheet:
-    """Over the prediction area if it holds the features, or else at the tested rows."""
+    """Over the prediction area if it holds the features, or else at the tested locations."""
     predictor, fit, area = result.predictor, result.area_fit, result.evidence.prediction_area
     if fit is None or fit.seen is None or fit.locations is None:
         errors, rows = predictor.errors, predictor.table.row
-        tested, line = np.unique(rows, return_inverse=True)
-        sizes = np.bincount(line, errors.sizes(errors.predicted, errors.signs)) / np.bincount(line)
-        locations, tiled = result.task.samples.need("coordinates").take(tested), False
+        at = result.task.samples.need("coordinates")
+        site = joint_codes(at.x[rows], at.y[rows])
+        sizes = np.bincount(site, errors.sizes(errors.predicted, errors.signs)) / np.bincount(site)
+        locations, tiled = at.take(rows[first_rows(site)]), False
     elif is_raster(area) and not predictor.inputs.needs_times:
         source = predictor.inputs.from_bands(area)
         source = replace(source, stack=source.stack.coarsened(_MAPPED_CELLS))

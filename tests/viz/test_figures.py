@@ -122,6 +122,6 @@ def test_the_report(meuse, meuse_grid, tmp_path):
         "seed was 3",
         "scikit-learn 1.",
         f"{result.pooled['roc_auc']:.4g}",
-        "target_leakage",
+        "Target leakage",
     ):
         assert text in page

@@ -1,0 +1,220 @@
+"""A paragraph that could go into a paper: what was run, as it was run, with its sources."""
+
+import inspect
+import numbers
+from collections.abc import Collection, Iterable
+from importlib import metadata
+from typing import Any
+
+import spatialcv
+from spatialcv._common import counted, number
+from spatialcv.evaluation.printout import baseline_name
+from spatialcv.evaluation.result import Evaluation
+from spatialcv.folds.plan import Plan
+from spatialcv.splitters.base import Splitter
+from spatialcv.viz.verdict import interval_in_words, joined, metric_in_words
+
+_LIBRARIES = ("scikit-learn", "numpy", "scipy", "geopandas", "pyproj")
+_MOST_NAMED = 40  # features
+#: For each way of citing a work in the text, its entry in the list of references.
+WORKS = {
+    "Deming and Stephan 1940": "On a least squares adjustment of a sampled frequency table when "
+    "the expected marginal totals are known. Annals of Mathematical Statistics 11, 427-444.",
+    "Efron and Stein 1981": "The jackknife estimate of variance. Annals of Statistics 9, 586-596.",
+    "Karney 2013": "Algorithms for geodesics. Journal of Geodesy 87, 43-55.",
+    "Le Rest et al. 2014": "Spatial leave-one-out cross-validation for variable selection in the "
+    "presence of spatial autocorrelation. Global Ecology and Biogeography 23, 811-820.",
+    "Linnenbrink et al. 2024": "kNNDM CV: k-fold nearest-neighbour distance matching "
+    "cross-validation for map accuracy estimation. Geoscientific Model Development 17, 5897-5912.",
+    "Meyer and Pebesma 2021": "Predicting into unknown space? Estimating the area of applicability "
+    "of spatial prediction models. Methods in Ecology and Evolution 12, 1620-1633.",
+    "Meyer et al. 2018": "Improving performance of spatio-temporal machine learning models using "
+    "forward feature selection and target-oriented validation. Environmental Modelling & Software "
+    "101, 1-9.",
+    "Milà et al. 2022": "Nearest neighbour distance matching leave-one-out cross-validation for "
+    "map validation. Methods in Ecology and Evolution 13, 1304-1316.",
+    "Pedregosa et al. 2011": "Scikit-learn: machine learning in Python. Journal of Machine "
+    "Learning Research 12, 2825-2830.",
+    "Racine 2000": "Consistent cross-validatory model-selection for dependent data: hv-block "
+    "cross-validation. Journal of Econometrics 99, 39-61.",
+    "Roberts et al. 2017": "Cross-validation strategies for data with temporal, spatial, "
+    "hierarchical, or phylogenetic structure. Ecography 40, 913-929.",
+    "Tashman 2000": "Out-of-sample tests of forecasting accuracy: an analysis and review. "
+    "International Journal of Forecasting 16, 437-450.",
+    "Varma and Simon 2006": "Bias in error estimation when using cross-validation for model "
+    "selection. BMC Bioinformatics 7, 91.",
+}
+_NOTES = {
+    "blocks": "Blocks were {} wide.",
+    "at random": "Locations went to folds at random, {}.",
+    "distance mismatch W": "Test and prediction distances differed by W = {}.",
+    "gap": "A gap of {} lay between training and test.",
+    "embargo": "An embargo of {} followed it.",
+}
+_MATCHING = {
+    "NNDM": "nearest neighbour distance matching (Milà et al. 2022)",
+    "KNNDM": "k-fold nearest neighbour distance matching (Linnenbrink et al. 2024)",
+}
+
+
+def methods(result: Evaluation) -> str:
+    first, *others = (f"{name} {metadata.version(name)}" for name in _LIBRARIES)
+    versions = joined([f"{first} (Pedregosa et al. 2011)", *others])
+    software = f"We used spatialcv {spatialcv.__version__}, with {versions}."
+    sentences = [*_model(result), *_design(result), *_tuning(result), *_estimate(result), software]
+    return " ".join(sentences)
+
+
+def references(text: str) -> list[str]:
+    return [f"{cited}. {entry}" for cited, entry in WORKS.items() if cited in text]
+
+
+def _model(result: Evaluation) -> list[str]:
+    task, features = result.task, result.features
+    names = [str(name) for name in features or ()]
+    inputs = joined(names) if len(names) <= _MOST_NAMED else counted(len(names), "feature")
+    tuned = {name.split("__")[-1] for params in result.workload.candidates for name in params}
+    lines = [
+        f"We predicted {result.target}{f' from {inputs}' * bool(names)} on "
+        f"{result.folds.samples.n:,} rows, with {_estimator(task.model, tuned)}."
+    ]
+    if task.positive is not None:
+        lines.append(f"The positive class was {result.positive_class}.")
+    if task.exposure is not None:
+        lines.append(f"The model learned the rate per unit of {task.exposure_name}.")
+    weights = {"Fits": task.fit_weight, "Scores": task.score_weight}
+    return lines + [
+        f"{what} were weighted." for what, given in weights.items() if given is not None
+    ]
+
+
+def _estimator(model: Any, tuned: Collection[str]) -> str:
+    """Its name, and the settings that are not the defaults and were not tuned."""
+    if hasattr(model, "steps"):
+        steps = [step for _, step in model.steps if not isinstance(step, str | None)]
+        return " followed by ".join(_estimator(step, tuned) for step in steps)
+    defaults = inspect.signature(type(model).__init__).parameters
+    settings = []
+    for name, value in model.get_params(deep=False).items() if hasattr(model, "get_params") else ():
+        is_default = name in defaults and repr(value) == repr(defaults[name].default)
+        if not is_default and name not in (*tuned, "n_jobs", "verbose"):
+            if written := setting(value, tuned):
+                settings.append(f"{name} = {written}")
+    return type(model).__name__ + f" ({', '.join(settings)})" * bool(settings)
+
+
+def setting(value: Any, tuned: Collection[str] = ()) -> str:
+    """A value in words, or nothing if it is data."""
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return _estimator(value, tuned)
+    if isinstance(value, str | numbers.Real | None):
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {setting(item, tuned)}" for key, item in value.items())
+    if isinstance(value, list | tuple) and len(value) <= _MOST_NAMED:
+        return f"[{', '.join(filter(None, (setting(item, tuned) for item in value)))}]"
+    return getattr(value, "__name__", type(value).__name__ * hasattr(value, "split"))
+
+
+def _range(values: Iterable[int]) -> str:
+    values = list(values)
+    return " to ".join(dict.fromkeys(f"{end(values):,}" for end in (min, max)))
+
+
+def _design(result: Evaluation) -> list[str]:
+    folds, scores, plan = result.folds, result.scores, result.folds.plan
+    splitter = folds.splitter
+    names = (
+        [type(part).__name__ for part in splitter.parts()] if isinstance(splitter, Splitter) else []
+    )
+    axes = (plan.space, plan.time) if plan.crossed else (plan,)
+    kinds = [_kind(axis, (names or [folds.method])[0]) for axis in axes]
+    lines = [
+        f"We scored it on {counted(len(folds), 'fold')} by {', crossed with '.join(kinds)}.",
+        *(_NOTES[name].format(value) for name, value in plan.notes.items() if name in _NOTES),
+        f"Each fold tested {_range(scores['n_test'])} rows and trained on "
+        f"{_range(scores['n_train'])}.",
+    ]
+    if scores["n_excluded"].any() and (rules := [r for axis in axes for r in axis.exclusions]):
+        reasons = " or if ".join(dict.fromkeys(rule.reason for rule in rules))
+        lines.append(f"This design keeps a row out of training if {reasons}.")
+    seed = folds.parameters.get("random_state", getattr(splitter, "random_state", None))
+    seed = splitter.parameter("random_state") if isinstance(splitter, Splitter) else seed
+    if isinstance(seed, numbers.Integral):
+        lines.append(f"The seed was {seed}.")
+    if (locations := result.evidence.samples.coordinates) is not None and locations.crs is not None:
+        code = ":".join(locations.crs.to_authority() or ["no standard code"])
+        how = "geodesic (Karney 2013)" if locations.geodesic else "planar"
+        lines.append(f"Locations were in {locations.crs.name} ({code}), and distances were {how}.")
+    return lines
+
+
+def _kind(plan: Plan, splitter: str) -> str:
+    """One axis of the design, to follow "by"."""
+    if plan.periods is not None:
+        if plan.window is not None:
+            return "testing periods that follow all of their training rows (Tashman 2000)"
+        return "holding out periods of time (Racine 2000)"
+    units = plan.units
+    repeats = f", in {len(units.repeats)} repeats" if units and len(units.repeats) > 1 else ""
+    if splitter in _MATCHING:
+        return _MATCHING[splitter] + repeats
+    if plan.one_by_one:
+        return "leaving out one row at a time" + " (Le Rest et al. 2014)" * bool(plan.buffer)
+    if units is None:
+        return f"the splits of {splitter.split('(')[0].replace('Listed splits', 'a given list')}"
+    if units.noun == "row":
+        return f"dividing the rows without regard to place or group{repeats}"
+    noun = {"block": "spatial block", "cluster": "environmental cluster"}.get(
+        units.noun, units.noun
+    )
+    return f"holding out whole {noun}s (Roberts et al. 2017){repeats}"
+
+
+def _tuning(result: Evaluation) -> list[str]:
+    lines, inner, candidates = [], result.workload.inner, result.workload.candidates
+    if result.inner_design is not None:
+        tried: dict[str, dict[str, None]] = {}
+        for params in candidates:
+            for name, value in params.items():
+                tried.setdefault(name.split("__")[-1], {})[setting(value)] = None
+        grid = "; ".join(f"{name} of {', '.join(values)}" for name, values in tried.items())
+        # Inner folds that were made on demand are gone, and as costly to make again.
+        count = _range(map(len, inner)) if isinstance(inner, list) else f"about {len(inner[0]):,}"
+        design = inner[0].folds
+        kinds = (design.plan.space, design.plan.time) if design.plan.crossed else (design.plan,)
+        lines.append(
+            f"Within each training set we compared {counted(len(candidates), 'candidate')} "
+            f"({grid}) by {metric_in_words(result.metrics[0].name)} on {count} inner folds, "
+            f"made by {' and '.join(_kind(axis, design.method).split(' (')[0] for axis in kinds)}, "
+            "so no test row took part in tuning (Varma and Simon 2006)."
+        )
+    if result.selections:
+        count = _range(len(chosen) for chosen, _ in result.selections)
+        lines.append(
+            f"Forward selection within each training set (Meyer et al. 2018) kept {count} features."
+        )
+    return lines
+
+
+def _estimate(result: Evaluation) -> list[str]:
+    name, fit, lines = result.metrics[0].name, result.area_fit, []
+    if fit is not None and fit.seen is not None:
+        lines += [
+            "Test rows were raked (Deming and Stephan 1940) to resemble the prediction area in "
+            "their predicted value, their difficulty, and their distance to training rows in space "
+            "and in features.",
+            f"Of that area, {fit.seen['inside'].mean() * (1 - fit.left_out):.0%} lay within the "
+            "area of applicability (Meyer and Pebesma 2021).",
+        ]
+    lines.append(
+        f"The estimated {metric_in_words(name)} was {number(result.estimate[name])} "
+        f"({interval_in_words(result)}), against {number(result.baseline[name])} for the baseline, "
+        f"{baseline_name(result.task)}."
+    )
+    if result.jackknife.has_enough:
+        lines.append(
+            f"The interval is from a jackknife (Efron and Stein 1981) over "
+            f"{result.jackknife.description}."
+        )
+    return lines
