@@ -15,7 +15,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import shapely
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import PoissonRegressor, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -92,6 +92,16 @@ def reading(name):
     return prepare
 
 
+def modelling(model, **options):
+    options = {"features": FEATURES, "cv": BUFFERED} | options
+    return plainly(lambda rows: scv.evaluate(model, rows, "y", **options).summary())
+
+
+def counts(rows):
+    rows = rows.assign(y=np.random.default_rng(0).poisson(np.exp(rows["a"])), people=1000)
+    return modelling(PoissonRegressor(alpha=0), exposure="people")(rows)
+
+
 def reopening(rows):
     BUFFERED.make_folds(rows).to_file("a.gpkg")
     return lambda: list(scv.read_folds("a.gpkg").split(rows))
@@ -140,6 +150,9 @@ CASES = {
     ),
     "`LeaveGroupsOut`": splitting(scv.LeaveGroupsOut(groups=["town", "person"])),
     "`RollingWindowCV`": splitting(scv.RollingWindowCV("100D", "30D", "30D", timestamps="date")),
+    "The same by months": splitting(
+        scv.RollingWindowCV("3 months", "1 month", "1 month", timestamps="date")
+    ),
     "`PurgedGroupTimeSeriesSplit`": splitting(
         scv.PurgedGroupTimeSeriesSplit(groups="person", timestamps="date")
     ),
@@ -173,6 +186,22 @@ CASES = {
             Ridge(), rows, "y", features=FEATURES, cv=BUFFERED, param_grid={"alpha": [1, 2, 3]}
         ).summary()
     ),
+    "`evaluate`, `SpatialLag`": modelling(make_pipeline(scv.SpatialLag(), Ridge())),
+    "`evaluate`, `SpatialLag` by day": modelling(
+        make_pipeline(scv.SpatialLag(same_time=True), Ridge()), timestamps="date"
+    ),
+    "`evaluate`, `ForwardSelection`": modelling(scv.ForwardSelection(Ridge())),
+    "`evaluate`, exposure": counts,
+    "`compare`, 2 models": plainly(
+        lambda rows: (
+            scv.compare(
+                {"a": Ridge(), "b": Ridge(9)}, rows, "y", BUFFERED, features=FEATURES
+            ).differences
+        )
+    ),
+    "`scores_by`, 300 towns": on_result(lambda result: result.scores_by("town")),
+    "`calibration`": on_result(lambda result: result.calibration()),
+    "`residual_autocorrelation`": on_result(lambda result: result.residual_autocorrelation()),
     "`audit`": on_result(lambda result: result.audit),
     "`intervals`": on_result(lambda result: result.intervals),
     "`predict`, all rows": on_result(lambda result: result.predict(result.task.samples.X)),
@@ -228,6 +257,7 @@ if __name__ == "__main__":
                 child = fork.Process(target=measure, args=(name, rows, answer))
                 child.start()
                 child.join()
+                assert child.exitcode == 0, f"{name} failed on {n:,} rows"
             cells[name].append("" if answer.empty() else answer.get())
     header("Seconds (peak MB of the process)", *(f"{n:,} rows" for n in SIZES))
     for name in names:

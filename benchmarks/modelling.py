@@ -8,22 +8,14 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import cross_validate
 
 import spatialcv as scv
 from benchmarks.common import best_time, header, in_fresh_process, peak_megabytes, points, row
 
-# Single runs of the fastest R package on these inputs, on a machine where `yardstick` took 0.053 s.
-YARDSTICK_SECONDS = 0.053
-R_SECONDS = {
-    ("nndm", 6_000, 1_000): 44.36,
-    ("knndm", 10_000, 1_000): 85.52,
-    ("applicability", 10_000, 10_000): 14.02,
-    ("applicability", 1_000, 1_000_000): 4.9,
-}
 CORNER, SIDES = np.array([400_000.0, 5_000_000.0]), np.array([120_000.0, 80_000.0])
+AREA = CORNER + (np.indices((40, 25)).reshape(2, -1).T + 0.5) / [40, 25] * SIDES
 
 
 def clusters(n):
@@ -32,49 +24,38 @@ def clusters(n):
     return (centres[rng.integers(50, size=n)] + rng.normal(0, 1500, (n, 2))).round(2)
 
 
-def yardstick():
-    xy = clusters(3000)
-    return best_time(lambda: np.sort(cdist(xy, xy), axis=1))[0]
+def feature_tables(n, m):
+    """Training rows, their folds, and new rows."""
+    rng = np.random.default_rng(2024)
+    centres, group = rng.normal(size=(50, 10)), rng.integers(50, size=n)
+    return centres[group] + rng.normal(0, 0.5, (n, 10)), group % 5, rng.normal(0, 1.3, (m, 10))
 
 
 def work(task, n, m):
     if task == "applicability":
-        rng = np.random.default_rng(2024)
-        centres, group = rng.normal(size=(50, 10)), rng.integers(50, size=n)
-        train, new = centres[group] + rng.normal(0, 0.5, (n, 10)), rng.normal(0, 1.3, (m, 10))
-        return lambda: scv.area_of_applicability(train, new, cv=group % 5, weights=np.arange(1, 11))
+        train, fold, new = feature_tables(n, m)
+        return lambda: scv.area_of_applicability(train, new, cv=fold, weights=np.arange(1, 11))
     xy = clusters(n)
     if task == "range":
         y = np.sin(xy / 3000).sum(axis=1) + np.random.default_rng(0).normal(size=n)
         return lambda: scv.estimate_range(xy, y, coordinates=xy)
-    area = CORNER + (np.indices((40, 25)).reshape(2, -1).T + 0.5) / [40, 25] * SIDES
-    cv = (scv.NNDM if task == "nndm" else scv.KNNDM)(prediction_area=area, crs=32633)
+    cv = (scv.NNDM if task == "nndm" else scv.KNNDM)(prediction_area=AREA, crs=32633)
     return lambda: sum(len(train) for train, _ in cv.split(xy, coordinates=xy))
 
 
 def distance_methods():
-    speed = yardstick() / YARDSTICK_SECONDS
-    header(
-        f"Work (R's times scaled by {speed:.2f})",
-        "spatialcv (s)",
-        "peak MB",
-        "R, estimated (s)",
-        "ratio",
-    )
-    larger = [
-        ("nndm", 20_000, 1_000),
-        ("knndm", 100_000, 1_000),
-        ("range", 100_000, 0),
+    header("Work", "seconds", "peak MB")
+    for task, n, m in (
+        ("nndm", 3_000, 0),
+        ("nndm", 20_000, 0),
+        ("knndm", 5_000, 0),
+        ("knndm", 100_000, 0),
+        ("applicability", 10_000, 10_000),
+        ("applicability", 1_000, 1_000_000),
         ("range", 1_000_000, 0),
-    ]
-    for case in [*R_SECONDS, *larger]:
-        seconds, peak = in_fresh_process("benchmarks.modelling", "--child", *case)
-        theirs = (
-            [R_SECONDS[case] * speed, R_SECONDS[case] * speed / seconds]
-            if case in R_SECONDS
-            else ["", ""]
-        )
-        row("{}, {:,} by {:,}".format(*case), seconds, round(peak), *theirs)
+    ):
+        seconds, peak = in_fresh_process("benchmarks.modelling", "--child", task, n, m)
+        row(f"{task}, {n:,} rows" + f" by {m:,}" * bool(m), seconds, round(peak))
 
 
 def regression(n):

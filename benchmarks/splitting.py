@@ -38,7 +38,7 @@ def ours(xy, buffer=None, crs=UTM):
     return list(cv.split(xy, coordinates=None if is_frame else xy))
 
 
-def compare(title, cases, target):
+def compare(title, cases):
     """Each case gives a label, our work, and the other's work given our result."""
     header(title, "spatialcv (s)", "other (s)", "ratio")
     ratios = []
@@ -47,7 +47,7 @@ def compare(title, cases, target):
         slow = min(best_time(lambda w=w, r=result: w(r), 3, 2.0)[0] for w in theirs)
         ratios.append(slow / fast)
         row(label, fast, slow, ratios[-1])
-    row(f"median, worst (target {target})", "", "", f"{np.median(ratios):.3g}, {min(ratios):.3g}")
+    row("median, worst", "", "", f"{np.median(ratios):.3g}, {min(ratios):.3g}")
 
 
 def blocks():
@@ -62,7 +62,7 @@ def blocks():
         )
         return pattern, lambda: ours(xy), peers
 
-    compare("Blocks, 1,000,000 points, faster of verde and trustcv", map(case, PATTERNS), 10)
+    compare("Blocks, 1,000,000 points, faster of verde and trustcv", map(case, PATTERNS))
 
 
 def buffered_small():
@@ -75,7 +75,7 @@ def buffered_small():
         return f"{pattern}, {buffer} m", lambda: ours(xy, buffer), theirs
 
     cases = (case(pattern, buffer) for pattern in PATTERNS for buffer in BUFFERS)
-    compare("Buffered, 30,000 points, trustcv", cases, 500)
+    compare("Buffered, 30,000 points, trustcv", cases)
 
 
 def plain_way(n, folds, is_near, exact=True):
@@ -104,7 +104,7 @@ def buffered_projected():
         return f"{pattern}, {buffer} m", lambda: ours(xy, buffer), theirs
 
     cases = (case(pattern, buffer) for pattern in PATTERNS for buffer in BUFFERS)
-    compare("Buffered, 1,000,000 points, cKDTree per fold", cases, 10)
+    compare("Buffered, 1,000,000 points, cKDTree per fold", cases)
 
 
 def buffered_degrees():
@@ -118,7 +118,7 @@ def buffered_degrees():
         return f"{pattern}, {buffer} m", lambda: ours(lonlat, buffer, 4326), theirs
 
     cases = (case(pattern, buffer) for pattern in PATTERNS for buffer in BUFFERS)
-    compare("The same on longitude/latitude, 3-D cKDTree per fold", cases, 3)
+    compare("The same on longitude/latitude, 3-D cKDTree per fold", cases)
 
 
 def polygons():
@@ -134,13 +134,11 @@ def polygons():
         return f"{pattern}, {buffer} m", lambda: ours(frame, buffer), theirs
 
     cases = (case(pattern, buffer) for pattern in PATTERNS for buffer in (500, 5_000))
-    compare("Buffered, 100,000 polygons, STRtree per fold", cases, 2)
+    compare("Buffered, 100,000 polygons, STRtree per fold", cases)
 
 
 def stations():
-    header(
-        "1,000,000 rows at 1,000 stations", "buffered (s)", "unbuffered (s)", "ratio (at most 3)"
-    )
+    header("1,000,000 rows at 1,000 stations", "buffered (s)", "unbuffered (s)", "ratio")
     for pattern in PATTERNS:
         xy = points(pattern, 1000)[np.random.default_rng(0).integers(1000, size=MILLION)]
         buffered, plain = (best_time(lambda b=b, xy=xy: ours(xy, b))[0] for b in (10_000, None))
@@ -148,7 +146,7 @@ def stations():
 
 
 def scaling():
-    header("Buffered", "10,000,000 (s)", "1,000,000 (s)", "ratio (at most 13)", "peak MB")
+    header("Buffered", "10,000,000 (s)", "1,000,000 (s)", "ratio", "peak MB")
     for pattern in PATTERNS:
         for buffer in BUFFERS:
             (small, _), (large, peak) = (
@@ -176,9 +174,9 @@ def groups():
 
     kinds = {"integers": labels, "NumPy text": text, "pandas text": pd.Series(text)}
     cases = [case(label, "GroupKFold", values) for label, values in kinds.items()]
-    compare("GroupKFold, 1,000,000 rows, scikit-learn", cases, 2)
+    compare("GroupKFold, 1,000,000 rows, scikit-learn", cases)
     compare(
-        "StratifiedGroupKFold, scikit-learn", [case("integers", "StratifiedGroupKFold", labels)], 20
+        "StratifiedGroupKFold, scikit-learn", [case("integers", "StratifiedGroupKFold", labels)]
     )
     header("Largest departure, in percentage points", "class share", "fold size")
     for package in (scv, model_selection):
@@ -198,7 +196,7 @@ def groups():
             )
         ],
     )
-    compare("PurgedKFoldCV, 1,000,000 rows, purgedcv", [purged], 20)
+    compare("PurgedKFoldCV, 1,000,000 rows, purgedcv", [purged])
 
 
 SECTIONS = (

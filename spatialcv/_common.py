@@ -64,7 +64,7 @@ def first_rows(codes: Array) -> Array:
     return first
 
 
-def thin(n: int, most: int) -> Array:
+def sample_positions(n: int, most: int) -> Array:
     """At most ``most`` of ``range(n)``, sorted, and the same on every call."""
     if n <= most:
         return np.arange(n)

@@ -33,6 +33,11 @@ def simulate_landscape(
 
     Returns:
         The sampled cells and all the cells, with the same columns, ``x`` and ``y`` among them.
+
+    Examples:
+        >>> plots, cells = simulate_landscape(100)
+        >>> len(plots), len(cells)
+        (100, 10000)
     """
     check_choice("sampling", sampling, ("random", *_CLUSTERS))
     if check_count("n_samples", n_samples, 1) > _SIDE**2 or not range_km > 0:
@@ -72,6 +77,18 @@ def simulate_patients(
 
     ``ill`` is fixed for a patient and depends weakly on ``marker0``, so a model can score well
     by recognising the patient. The other columns are ``hospital``, ``patient`` and ``date``.
+
+    Args:
+        n_patients: How many patients there are.
+        n_visits: How many visits each has.
+        random_state: The seed.
+
+    Returns:
+        One row for each visit.
+
+    Examples:
+        >>> simulate_patients(20, 3)["patient"].value_counts().unique().tolist()
+        [3]
     """
     rng = random_stream(random_state)
     patient = np.arange(check_count("n_patients", n_patients, 1)).repeat(

@@ -1,14 +1,16 @@
 """Run every example, and every code block of the manual."""
 
+import inspect
 import os
 import re
 import runpy
 import shlex
 import shutil
-import sys
+from typing import Any
 
 import pytest
 
+import spatialcv
 from spatialcv.cli import main
 from tests.helpers import DATA, ROOT
 
@@ -50,9 +52,7 @@ def test_examples(study, tmp_path):
 
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [
-        name for name in sys.modules["spatialcv"].__all__ if not re.search(rf"\b{name}\b", page)
-    ] == []
+    assert [name for name in spatialcv.__all__ if not re.search(rf"\b{name}\b", page)] == []
 
 
 def test_the_no2_study_is_short_and_makes_a_map(tmp_path):
@@ -60,3 +60,15 @@ def test_the_no2_study_is_short_and_makes_a_map(tmp_path):
     runpy.run_path(str(path))
     assert {"no2.tif", "no2_report.html"} == set(os.listdir(tmp_path / "output"))
     assert len([line for line in path.read_text("utf-8").splitlines()[1:] if line]) < 15
+
+
+@pytest.mark.parametrize("name", sorted(set(spatialcv.__all__) - {"datasets"}))
+def test_every_public_name_is_documented_and_typed(name):
+    public = getattr(spatialcv, name)
+    assert ">>> " in public.__doc__
+    if ("Attributes:" in public.__doc__ and "Args:" not in public.__doc__) or name == "BlockPlan":
+        return  # a result, which users do not construct
+    for parameter in inspect.signature(public).parameters.values():
+        if parameter.kind is not parameter.VAR_KEYWORD:
+            assert re.search(rf"^ +\*?{parameter.name}: \S", public.__doc__, re.MULTILINE)
+            assert parameter.annotation not in (Any, parameter.empty)

@@ -18,7 +18,7 @@ from spatialcv.saving.geopackage import holds_record
 from spatialcv.saving.reopen import read_table_of_rows, shows_folds
 from spatialcv.sources.locating import UnknownUnitsError
 
-_MOST_LINES = 40
+_MOST_LINES = 40  # a screenful
 
 
 def check_outputs(outputs: list[Path], inputs: list[Path | None], overwrite: bool) -> None:

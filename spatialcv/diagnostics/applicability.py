@@ -1,12 +1,13 @@
 """The area of applicability (Meyer and Pebesma 2021), as CAST defines it."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import geopandas
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from spatialcv._common import Array, Mask, arg, chunks, listing
 from spatialcv._progress import shows_progress
@@ -19,6 +20,7 @@ from spatialcv.sources.grid import Grid
 from spatialcv.sources.rasters import is_raster
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.grouped import LeaveOneGroupOut
+from spatialcv.typing import Rasters, Splits, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -62,6 +64,12 @@ class Applicability:
         training_dissimilarity: Each row's from the rows it was predicted by; NaN if never tested.
         density: If asked for, the number of training rows within the threshold of each new
             row. ``training_density`` is the same for the training rows.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> len(area_of_applicability(plots, cells, features=["f0"]).dissimilarity)
+        10000
     """
 
     dissimilarity: Array
@@ -108,29 +116,48 @@ class Applicability:
 
 @shows_progress("Measuring dissimilarity")
 def area_of_applicability(
-    X: Any,
-    X_new: Any,
+    X: Table,
+    X_new: Table | Rasters,
     *,
-    cv: Any = None,
-    weights: Any = None,
-    features: Any = None,
+    cv: Splits | ArrayLike | None = None,
+    weights: ArrayLike | Mapping[Hashable, float] | None = None,
+    features: Sequence[Hashable] | None = None,
     density: bool = False,
     **metadata: Any,
 ) -> Applicability:
     """Find the new rows whose features are like those the model was scored on.
 
+    A score says nothing of conditions that no test row had. This finds them, from the distance to
+    the nearest training row in the space of the features.
+
     Args:
         X: The training rows. Text and categorical columns are one-hot encoded.
         X_new: The rows to predict, with the same features; or rasters with them as bands.
-        cv: The design that gave the score: a splitter, ``Folds``, a list of splits, or each
-            row's fold. By default each group is left out in turn, or else each row.
+        cv: The design that gave the score: a splitter, ``Folds``, a list of splits, or each row's
+            fold. By default each group is left out in turn, or else each row.
         weights: Each feature's importance, in order or by name. Negative ones count as 0.
         features: The columns to use. By default all but geometry and metadata.
         density: Also count the training rows near each row (local point density).
         **metadata: ``y``, ``groups``, ``coordinates`` and ``timestamps``, if ``cv`` needs them.
+
+    Returns:
+        Each new row's ``dissimilarity``, the ``threshold``, and which rows are ``inside``.
+
+    Raises:
+        ValueError: If a training row lacks a feature.
+
+    References:
+        Meyer and Pebesma (2021), doi:10.1111/2041-210X.13650.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> found = area_of_applicability(plots, cells, features=["f0", "f1", "f2"])
+        >>> bool(0 < found.inside.mean() < 1)
+        True
     """
-    is_column = isinstance(cv, str | list | np.ndarray | pd.Series | pd.Categorical)
-    if is_column and np.isscalar(next(iter(cv), None)):
+    columns = str, list, np.ndarray, pd.Series, pd.Categorical
+    if isinstance(cv, columns) and np.isscalar(next(iter(cv), None)):
         if metadata.get("groups") is not None:
             raise ValueError("cv gives each row's fold, so groups has no use. Leave it out.")
         cv, metadata = LeaveOneGroupOut(), metadata | {"groups": cv}

@@ -1,6 +1,7 @@
 """Audit anyone's splits for leakage."""
 
 import textwrap
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ from spatialcv.diagnostics.evidence import (
     read_not_applicable,
 )
 from spatialcv.splitters.adapters import as_folds, read_for
+from spatialcv.typing import Area, Column, Columns, Coordinates, Distance, Splits, Table
 
 _CHECKS = (
     separation.row_overlap,
@@ -37,6 +39,12 @@ class Audit:
 
     Attributes:
         checks: For each check's name, its ``status``, ``message`` and offending ``rows``.
+
+    Examples:
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> audit(SpatialBlockCV(), plots).summary().columns.tolist()
+        ['check', 'status', 'message']
     """
 
     checks: dict[str, Check]
@@ -95,17 +103,17 @@ class Audit:
 
 
 def audit(
-    cv: Any,
-    X: Any,
-    y: Any = None,
+    cv: Splits,
+    X: Table,
+    y: Column | None = None,
     *,
-    groups: Any = None,
-    coordinates: Any = None,
-    timestamps: Any = None,
-    min_distance: Any = None,
-    prediction_area: Any = None,
-    features: Any = None,
-    not_applicable: Any = (),
+    groups: Columns | None = None,
+    coordinates: Coordinates | None = None,
+    timestamps: Columns | None = None,
+    min_distance: Distance | None = None,
+    prediction_area: Area | None = None,
+    features: Sequence[Hashable] | None = None,
+    not_applicable: str | Collection[str] = (),
     **metadata: Any,
 ) -> Audit:
     """Check splits for the ways in which test rows leak into training.
@@ -114,13 +122,32 @@ def audit(
 
     Args:
         cv: A splitter of any package, ``Folds``, or a list of ``(train, test)`` positions.
-        X: The rows. ``y``, ``groups``, ``coordinates`` and ``timestamps`` are as for a splitter.
+        X: The rows: a GeoDataFrame, a frame or an array.
+        y: The target, or its column name.
+        groups: Labels or a column name. No group is on both sides of a split.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        timestamps: Times, a column name, or the names of a date and a time.
         min_distance: Fail unless every training row is farther than this from the test rows.
         prediction_area: Judge the distances against those of this area; see ``distance_report``.
         features: The model's columns. By default all but geometry, the target and metadata.
         not_applicable: Any of ``"groups"``, ``"coordinates"`` and ``"timestamps"`` that these rows
             truly do not have, so that the lack of them does not keep the audit from passing.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
+
+    Returns:
+        The outcome of each check, and the ``overall_status``.
+
+    Raises:
+        ValueError: If the splits do not fit the rows.
+
+    References:
+        Kaufman et al. (2012), doi:10.1145/2382577.2382579.
+
+    Examples:
+        >>> from spatialcv import KFold, datasets
+        >>> visits = datasets.simulate_patients()
+        >>> audit(KFold(shuffle=True), visits, "ill", groups="patient").overall_status
+        'FAILED'
     """
     samples = read_for(
         cv, X, y, groups=groups, coordinates=coordinates, timestamps=timestamps, **metadata

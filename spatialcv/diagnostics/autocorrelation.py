@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, first_rows, joint_codes, number, thin
+from spatialcv._common import Array, first_rows, joint_codes, number, sample_positions
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.space import Space
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 NEIGHBOURS = 8
 FEWEST_LOCATIONS = NEIGHBOURS + 2
+# A bin of few pairs is noise, and the pairs grow with the square of the locations.
 _BINS, _FEWEST_PAIRS, _MOST_PAIRED = 15, 10, 2_000
 
 
@@ -31,6 +32,14 @@ class Autocorrelation:
             of Cliff and Ord (1981).
         correlogram: ``moran`` and ``n_pairs`` by ``distance``, out to half the extent. It takes the
             pairs among at most 2,000 locations.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+        >>> bool(result.residual_autocorrelation().moran > 0)
+        True
     """
 
     moran: float
@@ -88,7 +97,7 @@ def _moran(space: Space, z: Array) -> tuple[float, float]:
 
 
 def _correlogram(space: Space, z: Array) -> pd.DataFrame:
-    some = thin(len(z), _MOST_PAIRED)
+    some = sample_positions(len(z), _MOST_PAIRED)
     distance = space.metric.arc(pdist(space.embedded[some]))
     products = np.outer(z[some], z[some])[np.triu_indices(len(some), 1)]
     where = (distance * (2 * _BINS / distance.max())).astype(np.intp)

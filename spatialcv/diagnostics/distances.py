@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import wasserstein_distance
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
@@ -15,11 +15,12 @@ from spatialcv.geo.proximity import nearest
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import as_folds, read_for
+from spatialcv.typing import CRS, Area, Column, Columns, Coordinates, Splits, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_TEST_ROWS = 50_000
+_MOST_TEST_ROWS = 50_000  # more would not move a distribution visibly
 _MOST_ROWS_SEARCHED = 20_000_000  # training rows, over all the folds examined
 # In simulations, distances 30% too short made scores up to 5% optimistic.
 _MEAN_RATIO_TOLERANCE = 1.5
@@ -38,6 +39,13 @@ class DistanceReport:
     Attributes:
         test_to_training: For each test row, the distance to its fold's nearest training row.
         prediction_to_sample: For each prediction point, the distance to the nearest row.
+
+    Examples:
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> report = distance_report(SpatialBlockCV(), plots, prediction_area=cells)
+        >>> len(report.test_to_training)
+        300
     """
 
     test_to_training: Array
@@ -84,23 +92,47 @@ class DistanceReport:
 
 
 def distance_report(
-    cv: Any,
-    X: Any,
-    y: Any = None,
+    cv: Splits,
+    X: Table,
+    y: Column | None = None,
     *,
-    prediction_area: Any,
-    groups: Any = None,
-    coordinates: Any = None,
-    timestamps: Any = None,
-    crs: Any = None,
+    prediction_area: Area,
+    groups: Columns | None = None,
+    coordinates: Coordinates | None = None,
+    timestamps: Columns | None = None,
+    crs: CRS | None = None,
     units: str | None = None,
 ) -> DistanceReport:
     """Say whether folds are optimistic, matched or pessimistic for predicting an area.
 
+    A score holds for the map if test rows are about as far from training as the map is from the
+    samples.
+
     Args:
         cv: A splitter, ``Folds`` or a list of splits.
-        X: The rows. The other arguments are as for a splitter.
+        X: The rows: a GeoDataFrame, a frame or an array.
+        y: The target, or its column name.
         prediction_area: Points, polygons or the path of a raster file.
+        groups: Labels or a column name. No group is on both sides of a split.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        timestamps: Times, a column name, or the names of a date and a time.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Returns:
+        Both distributions of distance, their ``verdict`` and ``plot()``.
+
+    Raises:
+        ValueError: If the rows have no locations, or the area seems to have swapped axes.
+
+    References:
+        Milà et al. (2022), doi:10.1111/2041-210X.13851.
+
+    Examples:
+        >>> from spatialcv import KFold, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> distance_report(KFold(shuffle=True), plots, prediction_area=cells).verdict
+        'optimistic'
     """
     metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
     samples = read_for(cv, X, y, crs=crs, units=units, **metadata)
@@ -113,12 +145,15 @@ def _test_distances(folds: Folds, locations: Locations) -> Array:
     space, n = locations.ground, folds.samples.n
     if folds.plan.tests.one_by_one and space.shapes is None and folds.samples.groups is None:
         return smallest_distances(folds.plan, folds.samples, space)
-    examined = [folds[fold] for fold in thin(len(folds), max(_MOST_ROWS_SEARCHED // n, 10))]
+    examined = [
+        folds[fold] for fold in sample_positions(len(folds), max(_MOST_ROWS_SEARCHED // n, 10))
+    ]
     share = _MOST_TEST_ROWS / sum(len(test) for _, test in examined)
     return np.concatenate(
         [
             nearest(
-                space.take(test[thin(len(test), int(share * len(test)) + 1)]), space.take(train)
+                space.take(test[sample_positions(len(test), int(share * len(test)) + 1)]),
+                space.take(train),
             )
             for train, test in examined
         ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, arg, check_choice, thin
+from spatialcv._common import Array, Mask, arg, check_choice, sample_positions
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.folds.result import Folds
 from spatialcv.rows.features import as_table, feature_table
@@ -28,6 +28,12 @@ class Check:
             given), ``NOT_APPLICABLE`` or ``DESCRIBED`` (a deliberate property of the design).
         message: What was found, in plain words.
         rows: The positions of the offending rows.
+
+    Examples:
+        >>> from spatialcv import audit
+        >>> check = audit([([0, 1], [1, 2])], [[5], [6], [7]]).checks["row_overlap"]
+        >>> check.status, check.rows.tolist()
+        ('FAILED', [1])
     """
 
     status: str
@@ -52,7 +58,7 @@ class Evidence:
     @cached_property
     def examined(self) -> Array:
         """The folds that are looked at: all, unless there are very many of very many rows."""
-        return thin(len(self.folds), max(_MOST_ROWS_EXAMINED // self.samples.n, 50))
+        return sample_positions(len(self.folds), max(_MOST_ROWS_EXAMINED // self.samples.n, 50))
 
     def sides(self) -> Iterator[tuple[Mask, Mask]]:
         return (self.folds.masks(fold) for fold in self.examined)

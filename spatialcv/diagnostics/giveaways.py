@@ -12,11 +12,12 @@ import pandas as pd
 from scipy.special import gammaln
 from scipy.stats import rankdata
 
-from spatialcv._common import Array, Mask, first_rows, joint_codes, thin
+from spatialcv._common import Array, Mask, first_rows, joint_codes, sample_positions
 from spatialcv.rows.samples import Samples
 from spatialcv.rows.target import Target
 
 CERTAIN, SUSPICIOUS = 1.0, 0.99
+# A feature that determines y does so in any sample, but in very few rows also by chance.
 _SAMPLE, _FEWEST_ROWS = 2_000, 10
 _FEW_VALUES = 20  # a numeric target with no more may be a feature cut into bands
 _BY_CHANCE = 1e-4  # how seldom an unrelated feature may look as orderly
@@ -44,10 +45,10 @@ def strengths(samples: Samples, table: pd.DataFrame, near: bool = True) -> pd.Se
 
 def _probe_rows(target: Target) -> Array:
     """A shuffled sample, in which a rare class is not lost."""
-    rows = thin(len(target.values), _SAMPLE)
+    rows = sample_positions(len(target.values), _SAMPLE)
     if len(rows) < len(target.values) and target.kind == "classes":
         rare = np.flatnonzero(target.codes != np.bincount(target.codes + 1).argmax() - 1)
-        rows = np.union1d(rows, rare[thin(len(rare), _SAMPLE // 4)])
+        rows = np.union1d(rows, rare[sample_positions(len(rare), _SAMPLE // 4)])
     return np.random.RandomState(0).permutation(rows)
 
 

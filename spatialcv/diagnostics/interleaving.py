@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from spatialcv._common import Array, arg, first_rows, thin
+from spatialcv._common import Array, arg, first_rows, sample_positions
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, PASSED, Check, Evidence
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.space import Space
 
-_PROBES = 2000
+_PROBES = 2000  # rows, which give a share to about one point in a hundred
 _LARGEST_PLOT = 16  # locations
 # How much farther the next location must be for those before it to count as one plot. Less will do
 # if they are one group.
@@ -17,7 +17,7 @@ _AS_RANDOM = 0.56  # of the share of neighbours that random folds would put in t
 
 def interleaved(evidence: Evidence, locations: Locations) -> Check:
     sites, site = locations.ground.points.sites
-    probes, groups = thin(len(site), _PROBES), evidence.samples.groups
+    probes, groups = sample_positions(len(site), _PROBES), evidence.samples.groups
     group_at = groups[first_rows(site)] if groups is not None and groups.ndim == 1 else None
     neighbour = _next_plot(sites, site[probes], group_at)
     tested, at_random, split = 0, 0.0, np.zeros(len(probes), dtype=np.intp)

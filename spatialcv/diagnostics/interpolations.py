@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv._common import Array, first_rows, joint_codes, sample_positions
 from spatialcv.geo.neighbours import Neighbours, Placed
 from spatialcv.rows.samples import Samples
 
+# The neighbours and powers that people interpolate with.
 _COUNTS, _POWERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 64), (0, 1, 2)
+# Each probe costs a search, and with few of them features match by chance.
 _MOST_PROBES, _FEWEST_PROBES = 600, 30
-_MOST_DATED_ROWS = 20_000
+_MOST_DATED_ROWS = 20_000  # whole timestamps are sampled beyond this, for speed
 # Of a feature's variance, the most that may be left unexplained; and the most of what its own
 # neighbouring values leave.
 _MOST_LEFT, _MOST_OF_OWN = 0.1, 0.5
-_ROUNDING = 1e-6
+_ROUNDING = 1e-6  # a difference that storing numbers can make
 
 
 def interpolated(samples: Samples, table: pd.DataFrame) -> list[Any]:
@@ -35,7 +37,7 @@ def interpolated(samples: Samples, table: pd.DataFrame) -> list[Any]:
     y = np.asarray(target.values if target.is_numeric else target.codes, dtype=float)
     found: list[Any] = []
     for placed, row, values in _views(samples, np.where(np.isfinite(y), y, np.nanmean(y))):
-        probes = thin(len(placed), _MOST_PROBES)
+        probes = sample_positions(len(placed), _MOST_PROBES)
         distance, near = Neighbours(placed).nearest(placed.take(probes), _COUNTS[-1])
         probes, near, distance = (a[np.isfinite(distance[:, 1])] for a in (probes, near, distance))
         if len(probes) < _FEWEST_PROBES:
@@ -69,7 +71,7 @@ def _views(samples: Samples, y: Array) -> Iterator[tuple[Placed, Array, Array]]:
         return
     yield Placed(sites), first_rows(site), np.bincount(site, y) / np.bincount(site)
     if (moment := samples.moments) is not None and (count := moment.max() + 1) > 1:
-        chosen = thin(count, max(_MOST_DATED_ROWS * count // len(y), 1))
+        chosen = sample_positions(count, max(_MOST_DATED_ROWS * count // len(y), 1))
         rows = np.flatnonzero(np.isin(moment, chosen))
         unit = joint_codes(site[rows], moment[rows])
         first, mean = rows[first_rows(unit)], np.bincount(unit, y[rows]) / np.bincount(unit)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, arg, counted, first_rows, thin
+from spatialcv._common import Array, arg, counted, first_rows, sample_positions
 from spatialcv.diagnostics.evidence import (
     FAILED,
     NEEDS_REVIEW,
@@ -15,10 +15,10 @@ from spatialcv.diagnostics.evidence import (
 )
 from spatialcv.rows.frames import hashed
 
-_NEIGHBOURS = 40
-_LARGEST_CLUSTER = 30
-_PROBES = 400
-_MOST_DIMENSIONS = 10
+_NEIGHBOURS = 40  # enough to see past the largest cluster
+_LARGEST_CLUSTER = 30  # a larger one is a kind of row, and not one subject's repeats
+_PROBES = 400  # rows, each of which costs a search in many dimensions
+_MOST_DIMENSIONS = 10  # beyond which a KD-tree is no quicker than trying every row
 # The search covers a fifth of the rows, within these bounds.
 _SEARCHED = (20_000, 200_000)
 
@@ -37,7 +37,7 @@ def duplicate_samples(evidence: Evidence) -> Check:
     for column in [*columns, *map(pd.Series, others)]:
         hashes = hashed(column)
         identity = identity * np.uint64(1_000_003) + hashes
-        counts = np.unique(hashes[thin(len(hashes), 5000)], return_counts=True)[1]
+        counts = np.unique(hashes[sample_positions(len(hashes), 5000)], return_counts=True)[1]
         chance.append(((counts / counts.sum()) ** 2).sum())
     ordered = np.sort(identity)
     copies = np.count_nonzero(ordered[1:] == ordered[:-1])
@@ -71,7 +71,7 @@ def hidden_groups(evidence: Evidence) -> Check:
     rows, points = _continuous_points(evidence)
     if len(rows) <= _NEIGHBOURS:
         return evidence.lacking("groups", "No groups were given.")
-    probes = thin(len(rows), _PROBES)
+    probes = sample_positions(len(rows), _PROBES)
     distance, neighbour = cKDTree(points, balanced_tree=False).query(
         points[probes], _NEIGHBOURS + 1
     )
@@ -101,14 +101,16 @@ def hidden_groups(evidence: Evidence) -> Check:
 def _continuous_points(evidence: Evidence) -> tuple[Array, Array]:
     """The distinct complete rows, by their standardised continuous features."""
     numeric = evidence.table.select_dtypes("number")
-    numeric = numeric.loc[:, (numeric.iloc[thin(len(numeric), 1000)].nunique() > 10).to_numpy()]
+    numeric = numeric.loc[
+        :, (numeric.iloc[sample_positions(len(numeric), 1000)].nunique() > 10).to_numpy()
+    ]
     if numeric.empty:
         return np.empty(0, dtype=np.intp), np.empty((0, 0))
     values = numeric.to_numpy(float, na_value=np.nan)
     rows = np.flatnonzero(np.isfinite(values.sum(axis=1)))
     if len(rows) <= _NEIGHBOURS:
         return rows, values
-    sample = values[rows[thin(len(rows), 5000)]]
+    sample = values[rows[sample_positions(len(rows), 5000)]]
     points = (values[rows] - sample.mean(axis=0)) / np.where(
         np.ptp(sample, axis=0) > 0, sample.std(axis=0), 1
     )

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist, pdist
 
-from spatialcv._common import Array, chunks, thin
+from spatialcv._common import Array, chunks, sample_positions
 
 _CACHED = 1 << 17  # distances computed at a time
 _BLOCK = 2048  # the side of a matrix product that runs at full speed
@@ -105,7 +105,9 @@ def _blocks(points: Array, precision: Any) -> Iterator[tuple[slice, slice, Array
 
 def mean_pair_distance(points: Array) -> float:
     points = points[
-        thin(len(points), _MOST_PAIRED_IF_WIDE if points.shape[1] > _WIDE else _MOST_PAIRED)
+        sample_positions(
+            len(points), _MOST_PAIRED_IF_WIDE if points.shape[1] > _WIDE else _MOST_PAIRED
+        )
     ]
     n = len(points)
     if n * points.size <= _EXACT_WORK / 10:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from spatialcv._common import Array, check_count
 from spatialcv._progress import shows_progress
@@ -11,6 +12,7 @@ from spatialcv.geo.lengths import resolve_ground_length
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.variogram import VariogramFit, fit_variogram
 from spatialcv.splitters.adapters import read_for
+from spatialcv.typing import CRS, Column, Coordinates, Distance, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,6 +31,12 @@ class RangeEstimate(VariogramFit):
         empirical: The bins: ``lower``, ``upper``, ``n_pairs``, ``mean_distance`` and ``gamma``.
         model: ``"spherical"``, ``"exponential"`` or ``"gaussian"``, with ``nugget`` and
             ``partial_sill``.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> estimate_range(cells, "f0", model="exponential").model
+        'exponential'
     """
 
     locations: Locations
@@ -47,27 +55,46 @@ class RangeEstimate(VariogramFit):
 
 @shows_progress("Fitting the variogram")
 def estimate_range(
-    X: Any,
-    y: Any,
+    X: Table,
+    y: Column,
     *,
-    coordinates: Any = None,
-    bins: Any = None,
-    cutoff: Any = None,
+    coordinates: Coordinates | None = None,
+    bins: int | ArrayLike | None = None,
+    cutoff: Distance | None = None,
     model: str | None = None,
-    crs: Any = None,
+    crs: CRS | None = None,
     units: str | None = None,
 ) -> RangeEstimate:
     """Fit a variogram, and find the distance at which correlation has faded.
 
-    Rows at one location are averaged first. Beyond 3,000 locations, pairs are sampled.
+    Rows that are farther apart than this tell little about each other, so it is a guide to the size
+    of blocks and buffers. Rows at one location are averaged first. Beyond 3,000 locations, pairs
+    are sampled.
 
     Args:
         X: The rows.
         y: The target or a model's residuals, or a column name.
-        coordinates: As for a splitter, with ``crs`` or ``units``.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
         bins: The edges of the bins, or their number. By default 20.
         cutoff: The largest distance to consider. By default it adapts to the range.
         model: The model to fit. By default, the best of the three.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Returns:
+        The ``range``, whether it is ``identified``, the bins and ``plot()``.
+
+    Raises:
+        ValueError: If there are fewer than 10 distinct locations.
+
+    References:
+        Cressie (1993), Statistics for Spatial Data.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, _ = datasets.simulate_landscape(range_km=20, sampling="random")
+        >>> bool(10_000 < estimate_range(plots, "f0").range < 40_000)
+        True
     """
     samples = read_for(None, X, y, coordinates=coordinates, crs=crs, units=units)
     locations = samples.need("coordinates", "estimate_range")

@@ -15,7 +15,7 @@ from spatialcv.diagnostics.evidence import (
 )
 from spatialcv.diagnostics.interleaving import interleaved
 from spatialcv.diagnostics.lookalikes import hidden_groups
-from spatialcv.geo.buffers import spread
+from spatialcv.geo.buffers import bits_within
 from spatialcv.geo.lengths import resolve_length
 from spatialcv.geo.locations import Locations
 
@@ -79,7 +79,7 @@ def _too_close(evidence: Evidence, locations: Locations) -> Check | None:
     for batch in chunks(len(evidence.examined), 8):
         sides = [evidence.folds.masks(fold) for fold in evidence.examined[batch]]
         trains, tests = (np.packbits(masks, axis=0)[0] for masks in zip(*sides, strict=True))
-        close |= (spread(locations.space(least.on_ground), trains, least.value) & tests) != 0
+        close |= (bits_within(locations.space(least.on_ground), trains, least.value) & tests) != 0
     if close.any():
         message = (
             f"A training row is within {least.label} of {counted(close.sum(), 'test row')}. "

@@ -15,7 +15,7 @@ from spatialcv.diagnostics.evidence import (
 from spatialcv.diagnostics.giveaways import CERTAIN, SUSPICIOUS, strengths
 from spatialcv.diagnostics.interpolations import interpolated
 
-_LARGEST_SHIFT = 0.25
+_LARGEST_SHIFT = 0.25  # in a class's share; a fold beyond it scores another problem
 
 
 def class_balance(evidence: Evidence) -> Check:

@@ -20,9 +20,9 @@ from spatialcv.splitters.spacetime import SpaceTimeCV
 from spatialcv.splitters.spatial import BufferedSpatialCV
 
 _LEAST_TRAINING = 0.4  # of the rows that a fold could have trained on without its exclusions
-_TIME_FOLDS = 3
-_MOST_STRATA = 50
-_MATCHING_REPEATS = 5
+_TIME_FOLDS = 3  # few, as they multiply the folds in space
+_MOST_STRATA = 50  # more classes cannot all be balanced over blocks
+_MATCHING_REPEATS = 5  # one partition's score is noisy, and each costs as many fits again
 _GAP = "If outcomes take time to be known, or you forecast further ahead, add a gap."
 _AREA = "Blocks can be too harsh for mapping among the samples. Pass {} if known."
 

@@ -8,14 +8,15 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from spatialcv._common import Array, arg, number, thin
+from spatialcv._common import Array, arg, number, sample_positions
 from spatialcv.evaluation.table import OutOfFold
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# Deciles, unless a bin's mean would rest on a handful of rows.
 _BINS, _FEWEST_IN_BIN = 10, 10
-_MOST_POINTS = 3_000
+_MOST_POINTS = 3_000  # more would only blot the figure
 _LEAST_CHANCE = 1e-3  # forests give chances of 0 and 1, whose log odds would decide the line alone
 
 
@@ -30,6 +31,14 @@ class Calibration:
         table: The mean ``predicted`` and ``observed``, and ``n``, in ten bins of equal size.
         points: Up to 3,000 single predictions of a regressor, for the plot.
         subject: What is predicted.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+        >>> bool(result.calibration().slope < 2)
+        True
     """
 
     slope: float
@@ -49,7 +58,7 @@ class Calibration:
             varies = weight @ centred**2 > 1e-24 * weight @ predicted**2
             slope = weight @ (centred * observed) / (weight @ centred**2) if varies else np.nan
             intercept = np.average(observed - slope * predicted, weights=weight)
-            some = thin(len(table), _MOST_POINTS)
+            some = sample_positions(len(table), _MOST_POINTS)
             points = pd.DataFrame({"predicted": predicted[some], "observed": observed[some]})
         else:
             observed, predicted = table.observed == task.event, table.probabilities[:, task.event]

@@ -17,7 +17,7 @@ from spatialcv.folds.result import Folds
 
 _HEATS = 5  # the folds are dealt into this many, and candidates drop out between them
 _SURVIVING = (0.3, 0.12)  # the share of the candidates left after the first heat and the second
-_FEWEST_LEFT = 2
+_FEWEST_LEFT = 2  # so that the winner is always chosen on every fold
 _MEMORY = 0.5  # how much a candidate's showing at one step counts at the next
 
 

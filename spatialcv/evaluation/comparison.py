@@ -20,6 +20,7 @@ from spatialcv.rows.frames import as_pandas
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.rows import KFold, StratifiedKFold
+from spatialcv.typing import Column, Estimator, Splits, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,6 +35,14 @@ class Comparison:
     Attributes:
         evaluations: By design and then by model.
         levels: Which of ``"design"`` and ``"model"`` are compared.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> found = compare(Ridge(), plots, "outcome", {"b": SpatialBlockCV()}, features=["f0"])
+        >>> sorted(found.results)
+        ['b', 'random k-fold']
     """
 
     evaluations: dict[str, dict[str, Evaluation]]
@@ -137,7 +146,13 @@ def _difference(name: str, pair: dict[str, Evaluation]) -> dict[str, Any]:
     }
 
 
-def compare(model: Any, X: Any, y: Any, designs: Any = None, **options: Any) -> Comparison:
+def compare(
+    model: Estimator | Mapping[str, Estimator],
+    X: Table,
+    y: Column,
+    designs: Splits | Mapping[str, Splits] | None = None,
+    **options: Any,
+) -> Comparison:
     """Score several models on the same folds, or one under several designs, or both.
 
     Models are told apart by their paired differences, which are far surer than their two intervals
@@ -193,7 +208,7 @@ def compare(model: Any, X: Any, y: Any, designs: Any = None, **options: Any) -> 
     for design, cv in designs.items():
         evaluations[design] = {}
         for name, each in models.items():
-            untuned = {"inner_cv": None} if grids and name not in grids else {}
+            untuned: dict[str, Any] = {"inner_cv": None} if grids and name not in grids else {}
             result = evaluate(each, X, y, cv=cv, param_grid=grids.get(name), **options | untuned)
             evaluations[design][name], cv = result, result.folds
     return Comparison(evaluations, levels)

@@ -18,7 +18,7 @@ from spatialcv.evaluation.table import OutOfFold
 from spatialcv.evaluation.units import Units
 
 LEVEL = 0.95
-_FEWEST_UNITS = 4
+_FEWEST_UNITS = 4  # a variance from fewer is too unsure to build on
 # More units than this are left out in random batches, which have the same variance.
 _MOST_BATCHES, _MOST_BATCHES_IF_LONG, _LONG_TABLE = 100, 30, 20_000
 # A model that fits its own rows far better than new ones also varies from sample to sample, which
@@ -59,10 +59,12 @@ class Jackknife:
         if not self.has_enough or np.isnan(estimate):
             return np.nan, np.nan
         if metric.scale in ("share", "plain"):
-            spread, quantile = self._spread(lambda unit: metric.without_each(self.table, unit))
+            error, quantile = self._error_and_quantile(
+                lambda unit: metric.without_each(self.table, unit)
+            )
             if metric.scale == "plain":
-                return estimate - quantile * spread, estimate + quantile * spread
-            return _wilson(estimate, spread, quantile, self._rarest_count)
+                return estimate - quantile * error, estimate + quantile * error
+            return _wilson(estimate, error, quantile, self._rarest_count)
 
         # A loss is skewed, and its logarithm much less so.
         offset, sign = {"loss": (0, 1), "negative loss": (0, -1), "skill": (1, -1)}[metric.scale]
@@ -73,7 +75,7 @@ class Jackknife:
             values = sign * (metric.without_each(self.table, unit) - offset)
             return np.log(values.clip(1e-6 * loss))
 
-        margin = np.prod(self._spread(log_losses))
+        margin = np.prod(self._error_and_quantile(log_losses))
         worse = np.hypot(margin, metric.degree * self._unseen_places)
         low, high = sorted(offset + sign * loss * np.exp([-margin, worse]))
         return low, high
@@ -86,9 +88,9 @@ class Jackknife:
         def differences(unit: Array) -> Array:
             return metric.without_each(self.table, unit) - metric.without_each(other, unit)
 
-        return float(np.prod(self._spread(differences)))
+        return float(np.prod(self._error_and_quantile(differences)))
 
-    def _spread(self, without_each: Callable[[Array], Array]) -> tuple[float, float]:
+    def _error_and_quantile(self, without_each: Callable[[Array], Array]) -> tuple[float, float]:
         """The standard error, and the quantile of Student's t to multiply it by."""
 
         def variance(unit: Array) -> float:
@@ -158,12 +160,12 @@ def _mean_square(table: OutOfFold) -> float:
     return float(table.weight @ table.residual**2 / (table.weight.sum() or 1))
 
 
-def _wilson(share: float, spread: float, quantile: float, n_rows: int) -> tuple[float, float]:
+def _wilson(share: float, error: float, quantile: float, n_rows: int) -> tuple[float, float]:
     """Wilson's interval, for as many independent rows as would give this standard error."""
-    if np.isnan(spread):
+    if np.isnan(error):
         return np.nan, np.nan
     variance = share * (1 - share)
-    pull = quantile**2 * (spread**2 / variance if variance * spread > 1e-12 else 1 / n_rows)
+    pull = quantile**2 * (error**2 / variance if variance * error > 1e-12 else 1 / n_rows)
     half = np.sqrt(pull * variance + pull**2 / 4)
     return max((share + pull / 2 - half) / (1 + pull), 0), min(
         (share + pull / 2 + half) / (1 + pull), 1

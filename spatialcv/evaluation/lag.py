@@ -20,6 +20,7 @@ from spatialcv.rows.frames import as_pandas, column_names, in_kind_of
 from spatialcv.rows.samples import Samples, per_row
 from spatialcv.rows.target import Target
 from spatialcv.rows.times import Times
+from spatialcv.typing import CRS, Column, Coordinates, Table
 
 
 class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
@@ -39,6 +40,12 @@ class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
         same_time: Use only the neighbours that have the row's own timestamp.
         crs: The CRS of coordinates that are routed to it as a plain array.
 
+    Raises:
+        ValueError: When fitting, if the rows have no locations, or lack times that it needs.
+
+    References:
+        Shepard (1968), doi:10.1145/800186.810616.
+
     Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from sklearn.pipeline import make_pipeline
@@ -54,7 +61,12 @@ class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
     __metadata_request__transform: ClassVar = {"coordinates": True, "timestamps": True}
 
     def __init__(
-        self, n_neighbors: int = 8, power: float = 2, same_time: bool = False, *, crs: Any = None
+        self,
+        n_neighbors: int = 8,
+        power: float = 2,
+        same_time: bool = False,
+        *,
+        crs: CRS | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.power = power
@@ -63,10 +75,10 @@ class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
 
     def fit(
         self,
-        X: Any,
+        X: Table,
         y: ArrayLike,
         *,
-        coordinates: Any = None,
+        coordinates: Coordinates | None = None,
         timestamps: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
@@ -76,13 +88,17 @@ class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
         )
         return self
 
-    def fit_transform(self, X: Any, y: Any = None, **metadata: Any) -> Any:
+    def fit_transform(self, X: Table, y: Column | None = None, **metadata: Any) -> Any:
         """``fit``, and then X with each row's lag from the others."""
         unit = self._learn(X, y, self._read(X, **metadata))
         return self._appended(X, self._lags(self.neighbours_.known)[unit])
 
     def transform(
-        self, X: Any, *, coordinates: Any = None, timestamps: ArrayLike | None = None
+        self,
+        X: Table,
+        *,
+        coordinates: Coordinates | None = None,
+        timestamps: ArrayLike | None = None,
     ) -> Any:
         """X without its geometry, and with the column ``spatial_lag`` at the end."""
         check_is_fitted(self)

@@ -16,7 +16,7 @@ from spatialcv.evaluation.task import Task
 if TYPE_CHECKING:
     from spatialcv.evaluation.result import Evaluation
 
-_WIDTH = 100
+_WIDTH = 100  # characters, which fit a notebook's cell
 _PLAIN_BASELINES = {
     repr(DummyRegressor()): "the training mean",
     repr(DummyClassifier()): "the training class shares",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import arg, check_count, thin
+from spatialcv._common import arg, check_count, sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.evidence import NEEDS_REVIEW, Evidence
 from spatialcv.diagnostics.targets import class_balance
@@ -19,6 +19,7 @@ from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.spacetime import SpaceTimeCV
+from spatialcv.typing import CRS, Area, Column, Columns, Coordinates, Table
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +30,12 @@ class Recommendation:
         method: A readable name.
         splitter: Ready to use: it holds the coordinates, times and groups it was given.
         code: Python that makes the same folds, in terms of ``recommend_cv``'s argument names.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> visits = datasets.simulate_patients()
+        >>> recommend_cv(visits, groups="patient").splitter
+        GroupKFold(n_splits=5, groups='patient')
     """
 
     method: str
@@ -44,21 +51,46 @@ class Recommendation:
 
 @shows_progress("Trying designs")
 def recommend_cv(
-    X: Any,
-    y: Any = None,
+    X: Table,
+    y: Column | None = None,
     *,
-    groups: Any = None,
-    timestamps: Any = None,
-    coordinates: Any = None,
-    prediction_area: Any = None,
+    groups: Columns | None = None,
+    timestamps: Columns | None = None,
+    coordinates: Coordinates | None = None,
+    prediction_area: Area | None = None,
     n_splits: int = 5,
-    crs: Any = None,
+    crs: CRS | None = None,
     units: str | None = None,
 ) -> Recommendation:
     """Recommend a splitter that respects every dependence among the rows that it is told of.
 
-    The arguments are those of a splitter. ``prediction_area`` is where the model will predict:
-    points, polygons or the path of a raster file.
+    Designs are tried on the rows, and the first that leaves enough to train on is returned.
+
+    Args:
+        X: The rows: a GeoDataFrame, a frame or an array.
+        y: The target, or its column name.
+        groups: Labels or a column name. No group is on both sides of a split.
+        timestamps: Times, a column name, or the names of a date and a time.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        prediction_area: Where the model will predict: points, polygons or the paths of rasters.
+        n_splits: The number of folds.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Returns:
+        The ``splitter``, the reasons for it, any warnings, and the code that makes it.
+
+    Raises:
+        ValueError: If no design keeps all of the dependences apart.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> recommend_cv(plots, "outcome", prediction_area=cells).method
+        'Distance matching (kNNDM)'
     """
     given = {
         "groups": groups,
@@ -127,7 +159,9 @@ def _distance_warnings(folds: Folds, area: Locations | None) -> list[str]:
     if area is None or (locations := folds.samples.coordinates) is None:
         return []
     space = locations.ground.points
-    wanted = locations.take(thin(len(space), 20_000)).to_nearest(area, as_points=True).mean()
+    wanted = (
+        locations.take(sample_positions(len(space), 20_000)).to_nearest(area, as_points=True).mean()
+    )
     if wanted <= np.hypot(*space.sides):
         return []
     return [

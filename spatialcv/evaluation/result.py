@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import thin
+from spatialcv._common import sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.diagnostics.auditing import Audit
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
@@ -29,14 +29,14 @@ from spatialcv.evaluation.task import Task
 from spatialcv.evaluation.units import divisions
 from spatialcv.folds.result import Folds
 from spatialcv.rows.frames import column_names
-from spatialcv.sources.rasters import FilePath, Rasters
+from spatialcv.typing import Columns, FilePath, Moment, Rasters, Table
 
 if TYPE_CHECKING:
     from spatialcv.mapping.area import AreaFit
     from spatialcv.mapping.predictor import Predictor
     from spatialcv.mapping.profile import ErrorProfile
 
-_MOST_IN_SAMPLE = 5_000
+_MOST_IN_SAMPLE = 5_000  # rows, plenty to tell how much a model overfits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +45,14 @@ class Evaluation:
 
     Attributes:
         folds: The folds that the model was scored on.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+        >>> list(result.intervals.index)
+        ['rmse', 'mae', 'r2']
     """
 
     folds: Folds
@@ -171,7 +179,7 @@ class Evaluation:
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("metric")
 
-    def scores_by(self, by: Any) -> pd.DataFrame:
+    def scores_by(self, by: Columns) -> pd.DataFrame:
         """The pooled scores of each kind of row, such as each season, region or station.
 
         Args:
@@ -213,7 +221,7 @@ class Evaluation:
 
     def _in_sample(self) -> OutOfFold:
         """Some tested rows, as predicted by a model that was fitted on all the rows."""
-        tested = np.unique(self.table.row[thin(len(self.table), _MOST_IN_SAMPLE)])
+        tested = np.unique(self.table.row[sample_positions(len(self.table), _MOST_IN_SAMPLE)])
         task = self.task
         # With tuning, the commonest choice will do, as tuning again costs as much as a fold.
         model = self._fit_on_all(int(np.bincount(self.choices).argmax()))
@@ -302,7 +310,9 @@ class Evaluation:
         return self._models[choice]
 
     @shows_progress("Predicting")
-    def predict(self, new: Any, level: float = 0.9, *, timestamps: Any = None) -> Any:
+    def predict(
+        self, new: Table, level: float = 0.9, *, timestamps: Moment | Columns | None = None
+    ) -> Any:
         """Predict new rows with the refitted model, and say how far each may be trusted.
 
         Args:
@@ -336,7 +346,7 @@ class Evaluation:
         path: FilePath,
         level: float = 0.9,
         *,
-        timestamp: Any = None,
+        timestamp: Moment | None = None,
         n_jobs: int | None = None,
     ) -> None:
         """Write the columns of ``predict`` for every cell, as the named bands of a GeoTIFF.

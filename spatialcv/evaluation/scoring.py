@@ -1,5 +1,6 @@
 """``evaluate``: score a model on folds, in one call."""
 
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,35 +23,50 @@ from spatialcv.rows.frames import columns_as_given
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.base import Splitter
+from spatialcv.typing import (
+    Area,
+    Column,
+    Columns,
+    Coordinates,
+    CrossValidator,
+    Estimator,
+    Grid,
+    Scoring,
+    Splits,
+    Table,
+)
 
 WEIGHTS = ("sample_weight", "score_weight", "exposure")
 
 
 @shows_progress("Evaluating")
 def evaluate(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Estimator,
+    X: Table,
+    y: Column,
     *,
-    cv: Any,
-    features: Any = None,
-    groups: Any = None,
-    coordinates: Any = None,
-    timestamps: Any = None,
-    scoring: Any = None,
-    positive_class: Any = None,
-    baseline: Any = None,
-    sample_weight: Any = None,
-    score_weight: Any = None,
-    exposure: Any = None,
-    param_grid: Any = None,
-    inner_cv: Any = None,
+    cv: Splits,
+    features: Sequence[Hashable] | None = None,
+    groups: Columns | None = None,
+    coordinates: Coordinates | None = None,
+    timestamps: Columns | None = None,
+    scoring: Scoring | None = None,
+    positive_class: Hashable | None = None,
+    baseline: Estimator | None = None,
+    sample_weight: Column | None = None,
+    score_weight: Column | None = None,
+    exposure: Column | None = None,
+    param_grid: Grid | None = None,
+    inner_cv: CrossValidator | int | None = None,
     n_jobs: int | None = None,
-    prediction_area: Any = None,
-    not_applicable: Any = (),
+    prediction_area: Area | None = None,
+    not_applicable: str | Collection[str] = (),
     **metadata: Any,
 ) -> Evaluation:
     """Fit a clone of ``model`` in each fold, and score its predictions beside a baseline.
+
+    The model, the baseline, the audit and the intervals all read the same folds, so they cannot
+    disagree. Any tuning is repeated inside each fold.
 
     Args:
         model: Any estimator or pipeline in scikit-learn's style. It decides whether this is
@@ -58,10 +74,12 @@ def evaluate(
         X: The rows: a GeoDataFrame, a frame of pandas, polars or Arrow, or an array.
         y: The target, or its column name.
         cv: A splitter of any package, ``Folds``, or a list of ``(train, test)`` positions.
-        features: The model's columns. By default all but geometry and those named elsewhere
-            in this call or by the splitter.
-        groups: As for a splitter; so are ``coordinates`` and ``timestamps``. The splitter gets
-            what it uses, and the audit all of it.
+        features: The model's columns. By default all but geometry and those named elsewhere in this
+            call or by the splitter.
+        groups: Labels or a column name. The splitter gets what it uses of these and the next two,
+            and the audit all of them.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        timestamps: Times, a column name, or the names of a date and a time.
         scoring: Metric names or scikit-learn scorers: one, a list or a dict. The first is tuned.
         positive_class: The class that is the event. By default an ordered category's last level,
             True or 1. For other text, the metrics that depend on it ask for it.
@@ -82,6 +100,9 @@ def evaluate(
 
     Raises:
         ValueError: If a default feature alone determines the target.
+
+    References:
+        Varma and Simon (2006), doi:10.1186/1471-2105-7-91.
 
     Examples:
         >>> from sklearn.linear_model import Ridge

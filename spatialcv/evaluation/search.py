@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import PredefinedSplit
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.evaluation.fitting import FoldFit, fit_fold
 from spatialcv.evaluation.handover import own_samples
 from spatialcv.evaluation.metric import Metric, Score
@@ -159,7 +159,7 @@ class Workload:
         options: Any = {"where": f"fold {fold}", "scorers": on_the_model(self.metrics)}
         if any(isinstance(metric, Ranking) for metric in self.metrics):
             count = int(np.clip(_REFERENCE_PREDICTIONS // len(self.outer), *_REFERENCE_ROWS))
-            options["reference"] = thin(task.samples.n, count)
+            options["reference"] = sample_positions(task.samples.n, count)
         return (
             fit_fold(task, task.model, train, test, params=self.candidates[candidate], **options),
             fit_fold(task, task.baseline, train, test, **options),

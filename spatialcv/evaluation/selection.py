@@ -33,6 +33,7 @@ from spatialcv.splitters.forward import TimeSeriesSplit
 from spatialcv.splitters.grouped import GroupKFold
 from spatialcv.splitters.rows import KFold, StratifiedKFold
 from spatialcv.splitters.spatial import SpatialBlockCV
+from spatialcv.typing import Coordinates, Estimator, Scorer, Splits, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,6 +68,9 @@ class ForwardSelection(FitsItsOwnSteps, MetaEstimatorMixin, BaseEstimator):
         estimator_: The model, fitted on the selected features in that order.
         n_fits_: How many times the search fitted the model.
 
+    Raises:
+        ValueError: When fitting, if there are fewer features than ``min_features``.
+
     Examples:
         >>> from sklearn.linear_model import LinearRegression
         >>> from spatialcv import SpatialBlockCV, datasets
@@ -81,10 +85,10 @@ class ForwardSelection(FitsItsOwnSteps, MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Estimator,
         *,
-        cv: Any = None,
-        scoring: Any = None,
+        cv: Splits | int | None = None,
+        scoring: Scorer | None = None,
         min_features: int = 1,
         exhaustive: bool = False,
         pooled: bool = False,
@@ -98,11 +102,11 @@ class ForwardSelection(FitsItsOwnSteps, MetaEstimatorMixin, BaseEstimator):
 
     def fit(
         self,
-        X: Any,
+        X: Table,
         y: ArrayLike,
         groups: ArrayLike | None = None,
         *,
-        coordinates: Any = None,
+        coordinates: Coordinates | None = None,
         timestamps: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
@@ -201,15 +205,15 @@ class ForwardSelection(FitsItsOwnSteps, MetaEstimatorMixin, BaseEstimator):
             scores += [score] if len(chosen) >= least else []
         return chosen, scores
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Table) -> Any:
         """The selected features, in the order of choosing."""
         check_is_fitted(self)
         table = as_pandas(X)
         if self.by_name_ and isinstance(table, pd.DataFrame):
             return columns_as_given(X, pd.DataFrame(select(table, self.selected_, "The selection")))
-        if np.shape(X)[1] != self.n_features_in_:
+        if np.shape(table)[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {np.shape(X)[1]} features, and had {self.n_features_in_} in fit."
+                f"X has {np.shape(table)[1]} features, and had {self.n_features_in_} in fit."
             )
         positions = [self.features_.index(name) for name in self.selected_]
         return _safe_indexing(np.asarray(X) if isinstance(X, list) else X, positions, axis=1)
@@ -220,22 +224,22 @@ class ForwardSelection(FitsItsOwnSteps, MetaEstimatorMixin, BaseEstimator):
         with presenting(features, context) as features:
             return getattr(self.estimator_, method)(features, *more, **options)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Table) -> Array:
         """The fitted model's predictions. X has all the features, or the selected ones by name."""
         return self._ask("predict", X)
 
     @_inner_has("predict_proba")
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Table) -> Array:
         """The fitted model's probabilities."""
         return self._ask("predict_proba", X)
 
     @_inner_has("decision_function")
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Table) -> Array:
         """The fitted model's decision function."""
         return self._ask("decision_function", X)
 
     @_inner_has("score")
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The fitted model's own score."""
         weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self._ask("score", X, y, **weighting)

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, counted, first_rows, joint_codes, thin
+from spatialcv._common import Array, counted, first_rows, joint_codes, sample_positions
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.folds.plan import Plan
 
-_PERIODS = 20
+_PERIODS = 20  # enough for a variance, and long enough to be nearly independent
 _BINS = 20  # of the correlogram, which reaches half way across the rows
 _MOST_PAIRED = 600  # places in the correlogram
 _MOST_MERGED = 500  # units; more are first gathered on a grid
@@ -82,7 +82,7 @@ def _merged(noun: str, unit: Array, points: Array, at: Array, residual: Array) -
     """``points`` are positions in space or time, and ``at`` says at which of them each line is."""
     sizes, count = np.bincount(unit), unit.max() + 1
     centres = np.column_stack([np.bincount(unit, axis[at]) / sizes for axis in points.T])
-    sample = thin(len(unit), _MOST_PAIRED)
+    sample = sample_positions(len(unit), _MOST_PAIRED)
     scatter = (points[at[sample]] - centres[unit[sample]]).var(axis=0).sum()
     # Groups that are spread over the whole map have no place at which to be neighbours.
     if count < 2 or scatter >= 0.5 * points[at[sample]].var(axis=0).sum():
@@ -105,7 +105,7 @@ def _residual_range(points: Array, at: Array, residual: Array) -> tuple[float, f
     """The distance at which the residuals' correlation has faded, and the width of a bin."""
     sizes = np.bincount(at)
     occupied = np.flatnonzero(sizes)
-    chosen = occupied[thin(len(occupied), _MOST_PAIRED)]
+    chosen = occupied[sample_positions(len(occupied), _MOST_PAIRED)]
     error = np.bincount(at, residual)[chosen] / sizes[chosen]
     error -= error.mean()
     distance = pdist(points[chosen])

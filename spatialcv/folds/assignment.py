@@ -10,8 +10,8 @@ from spatialcv._common import Array, arg, counted
 
 _SINGLY = 256  # the largest units are placed one by one, and the others in bundles
 _CANDIDATES = 128  # units considered for each exchange
-_MOST_EXCHANGES = 200
-_RESTARTS = 6
+_MOST_EXCHANGES = 200  # each gains less than the last, so this bounds the time
+_RESTARTS = 6  # a search by exchanges can stop at a local best
 
 
 def require_units(count: int, n_folds: int, noun: str, cure: str = "") -> None:

@@ -1,7 +1,7 @@
 """Blocks and their folds without any rows: enough to place new locations."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,19 @@ from spatialcv.folds.tables import need_blocks, optional_numbers
 from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import Samples, length
+from spatialcv.typing import Coordinates, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BlockPlan:
-    """What ``read_folds`` returns for a file written with ``rows=False``."""
+    """What ``read_folds`` returns for a file written with ``rows=False``.
+
+    Examples:
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> SpatialBlockCV().make_folds(plots).block_plan.assign(cells).columns.tolist()
+        ['block', 'fold']
+    """
 
     partitions: Partitions
     #: No rows, only the CRS and the way distance is measured.
@@ -30,7 +38,9 @@ class BlockPlan:
         name = "space_fold" if plan.crossed else "fold"
         return cls(replace(partitions, repeats=repeats), reference, name)
 
-    def assign(self, new_rows: Any, *, coordinates: Any = None, repeat: int = 0) -> pd.DataFrame:
+    def assign(
+        self, new_rows: Table, *, coordinates: Coordinates | None = None, repeat: int = 0
+    ) -> pd.DataFrame:
         """See ``Folds.assign``."""
         repeats = self.partitions.repeats
         if repeat not in range(len(repeats)):

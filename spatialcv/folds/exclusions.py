@@ -10,7 +10,7 @@ from spatialcv._common import Array, Mask, arg, in_python
 from spatialcv.folds.plan import Exclusion, TestSets
 from spatialcv.folds.runs import check_run_count, rows_by_fold
 from spatialcv.folds.testsets import Spans
-from spatialcv.geo.buffers import all_around, count_around, next_beyond, spread
+from spatialcv.geo.buffers import all_around, bits_within, count_around, next_beyond
 from spatialcv.geo.lengths import Length
 from spatialcv.geo.proximity import around, separations
 from spatialcv.geo.space import Space
@@ -55,7 +55,7 @@ class Buffer(Exclusion):
             for other in range(8 * batch, min(8 * batch + 8, len(tests))):
                 bits |= tests.mask(samples, other).view(np.uint8) * np.uint8(1 << other % 8)
             for _ in range(self.size.order or 1):
-                bits = spread(self.space(samples), bits, self.size.value)
+                bits = bits_within(self.space(samples), bits, self.size.value)
             near[batch] = bits
         return (near[batch] & (1 << bit)) != 0
 

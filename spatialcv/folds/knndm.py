@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 from scipy.stats import ks_2samp
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.folds.assignment import deal
 from spatialcv.geo.blocks import compact
 from spatialcv.geo.grids import Hexagons, Squares
@@ -26,11 +26,11 @@ from spatialcv.geo.proximity import separations
 from spatialcv.geo.space import Space
 
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
-_MOST_PROBES = 800
-_NEAREST_KEPT = 200
+_MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
+_NEAREST_KEPT = 200  # neighbours of each probe, so that most candidates need no new search
 _NEAREST_MEASURED = 6  # shapes around each probe, edge to edge
 _QUANTILES = (np.arange(512) + 0.5) / 512
-_SIZES = 60
+_SIZES = 60  # numbers of clusters to try; W changes little from one to the next
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def atoms_of_sites(site: Array, groups: Array | None, n_folds: int, max_share: f
 
 def is_clustered(sites: Space, predicted: Array) -> bool:
     """Whether sites are nearer each other than the prediction points are to them (KS, 5%)."""
-    probes = sites.take(thin(len(sites), 10_000))
+    probes = sites.take(sample_positions(len(sites), 10_000))
     spacing = sites.metric.arc(sites.tree.query(probes.embedded, [2])[0][:, 0])
     excess = ks_2samp(spacing, predicted, alternative="greater", method="asymp").statistic
     n, m = len(spacing), len(predicted)
@@ -172,7 +172,7 @@ class _Probes:
     def of(cls, sites: Space, rows_at: Array, atom: Array, seed: Array) -> "_Probes":
         chosen, weight = np.arange(len(sites)), rows_at
         if len(sites) > _MOST_PROBES:
-            picks = thin(int(rows_at.sum()), _MOST_PROBES)
+            picks = sample_positions(int(rows_at.sum()), _MOST_PROBES)
             chosen, weight = np.unique(
                 rows_at.cumsum().searchsorted(picks, "right"), return_counts=True
             )

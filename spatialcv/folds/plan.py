@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from spatialcv._common import Array, Mask, thin
+from spatialcv._common import Array, Mask, sample_positions
 from spatialcv.folds.runs import Runs, check_run_count
 from spatialcv.geo.lengths import Length
 from spatialcv.geo.space import Space
@@ -254,7 +254,9 @@ class Plan:
         if self.tests.one_by_one and self.exclusions:
             if self.recorded is not None:
                 return self.recorded
-            check_run_count(np.mean([excluded(k).sum() for k in thin(len(self), 50)]) * len(self))
+            check_run_count(
+                np.mean([excluded(k).sum() for k in sample_positions(len(self), 50)]) * len(self)
+            )
         if len(self) > _FEW_FOLDS and (tested := self.tests.matrix(samples)) is not None:
             dropped: list[Any] = [rule.matrix(samples, tested) for rule in self.exclusions]
             if all(matrix is not None for matrix in dropped):

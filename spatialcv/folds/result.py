@@ -19,6 +19,7 @@ from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Listed
 from spatialcv.rows.samples import Samples, geometry_of
+from spatialcv.typing import Column, Columns, Coordinates, Shapes, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from spatialcv.viz.page import Page
     from spatialcv.viz.tiles import Basemap
 
-_CHECKED_AT_ONCE = 64
+_CHECKED_AT_ONCE = 64  # folds; checking more would cost as much as using them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +41,13 @@ class Folds:
         method: The name of the splitter.
         parameters: The splitter's parameters, without any data it held.
         splitter: The splitter itself; None if the folds were read from a file or a list.
+
+    Examples:
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> folds = SpatialBlockCV(3).make_folds(plots)
+        >>> sum(len(test) for train, test in folds)
+        300
     """
 
     samples: Samples
@@ -97,12 +105,12 @@ class Folds:
 
     def split(
         self,
-        X: Any = None,
-        y: Any = None,
-        groups: Any = None,
+        X: Table | None = None,
+        y: Column | None = None,
+        groups: Columns | None = None,
         *,
-        coordinates: Any = None,
-        timestamps: Any = None,
+        coordinates: Coordinates | None = None,
+        timestamps: Columns | None = None,
     ) -> Iterator[tuple[Array, Array]]:
         """Iterate over the folds, after checking that X holds the rows they were made for."""
         if groups is not None and self.samples.groups is None:
@@ -110,7 +118,13 @@ class Folds:
         self.check_rows(X, groups=groups, coordinates=coordinates, timestamps=timestamps)
         return iter(self)
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None, **_: Any) -> int:
+    def get_n_splits(
+        self,
+        X: Table | None = None,
+        y: Column | None = None,
+        groups: Columns | None = None,
+        **_: Any,
+    ) -> int:
         """The number of folds."""
         if X is not None:
             fingerprint.check_length(self.samples, X)
@@ -161,7 +175,9 @@ class Folds:
         """
         return tables.row_table(self.plan, self.samples)
 
-    def assign(self, new_rows: Any, *, coordinates: Any = None, repeat: int = 0) -> pd.DataFrame:
+    def assign(
+        self, new_rows: Table, *, coordinates: Coordinates | None = None, repeat: int = 0
+    ) -> pd.DataFrame:
         """The ``block`` and ``fold`` that new locations fall in; missing outside every block.
 
         Args:
@@ -177,7 +193,11 @@ class Folds:
         return BlockPlan.of(self.plan, self.samples)
 
     def plot(
-        self, *, folds: Iterable[int] | None = None, outline: Any = None, rows: bool = True
+        self,
+        *,
+        folds: Iterable[int] | None = None,
+        outline: Shapes | None = None,
+        rows: bool = True,
     ) -> "Figure":
         """Draw a map of spatial folds, a split diagram of others, or both for space and time.
 
@@ -194,7 +214,7 @@ class Folds:
         self,
         *,
         columns: Iterable[str] = (),
-        outline: Any = None,
+        outline: Shapes | None = None,
         rows: bool = True,
         basemap: "Basemap" = False,
     ) -> "Page":
@@ -209,7 +229,7 @@ class Folds:
         *,
         columns: Iterable[str] = (),
         rows: bool = True,
-        outline: Any = None,
+        outline: Shapes | None = None,
         basemap: "Basemap" = False,
     ) -> None:
         """Write the folds, in the format that the extension names.

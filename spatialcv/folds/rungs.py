@@ -10,14 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
-from spatialcv._common import Array, Mask, chunks, first_rows, joint_codes, thin
+from spatialcv._common import Array, Mask, chunks, first_rows, joint_codes, sample_positions
 from spatialcv.geo.proximity import separations
 from spatialcv.geo.space import Space
 
 _MOST_RUNGS = 8_000_000  # held at once, at about 30 bytes each while they are sorted
-_SAMPLED_ROWS = 96
-_BINS_PER_ROW = 64
-_DISTANCES_AT_ONCE = 1 << 17
+_SAMPLED_ROWS = 96  # enough to place the bins, which affect speed alone
+_BINS_PER_ROW = 64  # so that few distances share a bin and need a search
+_DISTANCES_AT_ONCE = 1 << 17  # a megabyte, which stays in the cache
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class Ladder:
         """The active rows' distances at the limits, and after ``start`` and each prediction."""
         rows, n_bins = np.flatnonzero(active), _BINS_PER_ROW * len(active)
         scale = n_bins / max(self.top, 1e-100)
-        sampled = rows[thin(len(rows), min(_SAMPLED_ROWS, len(rows) // 16 + 1))]
+        sampled = rows[sample_positions(len(rows), min(_SAMPLED_ROWS, len(rows) // 16 + 1))]
         sample = np.sort(
             np.concatenate([d[near] for _, d, near in self._below_top(sampled, start)])
         )

@@ -6,7 +6,7 @@ from spatialcv._common import Array, arg
 from spatialcv.rows.target import Target
 
 MAX_CLASSES = 1000
-_QUANTILES = 5
+_QUANTILES = 5  # finer strata leave too few rows in each to balance
 # Whole numbers are balanced value by value if there are this few, or a few more that all recur.
 _FEW_VALUES, _MOST_RECURRING, _RECURS = 20, 200, 5
 

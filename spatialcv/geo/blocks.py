@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, thin
+from spatialcv._common import Array, arg, sample_positions
 from spatialcv.geo.chart import Chart
 from spatialcv.geo.grids import Bands, Hexagons, Shift, Squares, Tiling
 from spatialcv.geo.metric import Globe
@@ -89,14 +89,18 @@ def kmeans_tiling(space: Space, size: float, rng: np.random.RandomState) -> Tili
             f"{arg('block_shape', 'hexagon')}."
         )
     flat, lay_on = flatten(space.collapsed[0])
-    sample = flat.take(thin(len(flat), max(10_000, 10 * count))).sites[0].embedded
+    sample = flat.take(sample_positions(len(flat), max(10_000, 10 * count))).sites[0].embedded
     clusters = KMeans(min(count, len(sample)), n_init=1, random_state=rng).fit(sample)
     return lay_on(Voronoi.framing(flat, clusters.cluster_centers_, np.arange(clusters.n_clusters)))
 
 
 def default_size(space: Space, shape: str, n_folds: int, buffer: float = 0) -> float:
     """The largest round size that gives a few occupied blocks to each fold."""
-    sample = space.points if len(space) <= 5000 else space.points.take(thin(len(space), 5000))
+    sample = (
+        space.points
+        if len(space) <= 5000
+        else space.points.take(sample_positions(len(space), 5000))
+    )
     n_sites = len(sample.sites[0])
     if n_sites < n_folds:
         sample, n_sites = space.points, len(space.points.sites[0])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import Array, Mask, chunks, thin
+from spatialcv._common import Array, Mask, chunks, sample_positions
 from spatialcv.geo.edges import Search
 from spatialcv.geo.links import candidates, close_pairs, search_pairs
 from spatialcv.geo.pairs import pairs_within
@@ -16,7 +16,7 @@ from spatialcv.geo.space import Space
 _WORTH_SCREENING = 1500
 
 
-def spread(space: Space, bits: Array, radius: float) -> Array:
+def bits_within(space: Space, bits: Array, radius: float) -> Array:
     """Give each row the bits of every row no farther than ``radius`` from it.
 
     With one bit for each fold's test rows, this finds eight buffers in one pass.
@@ -25,11 +25,11 @@ def spread(space: Space, bits: Array, radius: float) -> Array:
     if isinstance(site, np.ndarray):
         at_site = np.zeros(len(sites), dtype=np.uint8)
         merge_bits(at_site, site, bits)
-        return spread(sites, at_site, radius).take(site)
+        return bits_within(sites, at_site, radius).take(site)
     if (stray := _strays(space, radius)) is not None:
         near = np.empty_like(bits)
         for rows in (np.flatnonzero(stray), np.flatnonzero(~stray)):
-            near[rows] = spread(space.take(rows), bits[rows], radius)
+            near[rows] = bits_within(space.take(rows), bits[rows], radius)
         return near
     if len(space) < _WORTH_SCREENING:
         rows = np.arange(len(space))
@@ -50,7 +50,7 @@ def _strays(space: Space, radius: float) -> Mask | None:
     """A few points out of reach of the rest, which would make the raster's cells too coarse."""
     if space.shapes is not None or len(space) < _WORTH_SCREENING:
         return None
-    bulk = space.take(thin(len(space), 200))
+    bulk = space.take(sample_positions(len(space), 200))
     if max(space.sides) <= 8 * max(bulk.sides):
         return None
     (west, south, east, north), x, y = bulk.bounds, space.x, space.y
@@ -74,7 +74,7 @@ def closest_approach(space: Space, first: Mask, second: Mask) -> float:
         return _closest_shapes(space, bits)
     while True:
         sides = [np.flatnonzero((bits & bit) != 0) for bit in (1, 2)]
-        samples = [side[thin(len(side), 3000)] for side in sides]
+        samples = [side[sample_positions(len(side), 3000)] for side in sides]
         bound = float(nearest(space.take(samples[0]), space.take(samples[1])).min())
         if bound == 0 or max(map(len, sides)) <= 3000:
             return bound

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyproj
 
-from spatialcv._common import Array, arg, in_python, refuse_rows, thin
+from spatialcv._common import Array, arg, in_python, refuse_rows, sample_positions
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.units import METRES_PER
 
@@ -180,7 +180,7 @@ class Projection:
         PROJ's own scale factors will not do. For Web Mercator and its like they are against a
         sphere, which is out by up to two thirds of the error that is allowed.
         """
-        probe = np.r_[x.argmin(), x.argmax(), y.argmin(), y.argmax(), thin(len(x), 60)]
+        probe = np.r_[x.argmin(), x.argmax(), y.argmin(), y.argmax(), sample_positions(len(x), 60)]
         self.to_degrees(x[probe], y[probe])
         step = np.array([[0], [1], [0]]) / self.metres_per_unit
         stepped = (x[probe] + step).ravel(), (y[probe] + np.roll(step, 1)).ravel()

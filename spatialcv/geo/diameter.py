@@ -4,12 +4,12 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.geo.links import distances
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
 
-_MOST_STARTS = 32
+_MOST_STARTS = 32  # each costs a pass over the outermost points
 _SPHERE = Globe(1.0, 0.0)
 _FIRST_TRIED = 8  # ends for each start, which usually rule out most of the others
 _CHORD_SLACK = 0.005  # the ellipsoid reorders chords that differ by less than this share
@@ -48,7 +48,9 @@ def _outer_rows(space: Space) -> tuple[Array, Array]:
     from_centre = _chords(points, (one_end + points[chords.argmax()]) / 2)
     rows = np.flatnonzero(from_centre + from_centre.max() >= at_least)
     # Two rows that are both near any one point are not far enough apart.
-    from_bulk = _chords(points[rows], np.median(points[rows[thin(len(rows), 1000)]], axis=0))
+    from_bulk = _chords(
+        points[rows], np.median(points[rows[sample_positions(len(rows), 1000)]], axis=0)
+    )
     return rows, np.flatnonzero(from_bulk >= at_least / 2)
 
 

@@ -14,7 +14,8 @@ from spatialcv.geo.metric import TOUCHING_METRES, Globe, Metric
 from spatialcv.geo.outlines import Outlines, dot, norm, sag_of
 from spatialcv.geo.space import Space
 
-_CUTS = 4
+_CUTS = 4  # pieces at each step; more would try many pairs that a coarser step rules out
+# Far finer than any survey, near and far.
 _TOLERANCE_METRES, _RELATIVE_TOLERANCE = 1e-3, 1e-7
 _MOST_PAIRS = 1 << 15  # in hand at once, which bounds memory and stays in the cache
 # Facing parallels are equally far apart all along, so no bound tells their pieces apart.

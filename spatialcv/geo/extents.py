@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, chunks, thin
+from spatialcv._common import Array, chunks, sample_positions
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.outlines import Outlines
 from spatialcv.geo.parts import densify
@@ -106,7 +106,9 @@ class Discs:
         reach, rows = space.extents.reach, np.arange(len(space))
         if space.shapes is None or len(space) < _WORTH_CHAINING:
             return cls(space.points, reach, rows)
-        usual = max(np.median(reach[thin(len(reach), 1000)]), max(space.sides) / len(space))
+        usual = max(
+            np.median(reach[sample_positions(len(reach), 1000)]), max(space.sides) / len(space)
+        )
         long = np.flatnonzero(reach > _LONG * usual)
         long = long[shapely.get_dimensions(space.shapes[long]) < 2]
         if not len(long):
@@ -123,7 +125,11 @@ class Discs:
     @cached_property
     def by_size(self) -> list[tuple[Array, cKDTree]]:
         """The discs in classes of like reach, so that a large one widens no search for the rest."""
-        usual = np.median(self.reach[thin(len(self.reach), 1000)]) or self.reach.max() / 1e3 or 1
+        usual = (
+            np.median(self.reach[sample_positions(len(self.reach), 1000)])
+            or self.reach.max() / 1e3
+            or 1
+        )
         size = np.log2(np.maximum(self.reach / usual, 1)) // 2
         classes = [np.flatnonzero(size == each) for each in np.unique(size)]
         if len(classes) == 1:

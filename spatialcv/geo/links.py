@@ -14,8 +14,8 @@ from spatialcv.geo.pairs import pairs_within
 from spatialcv.geo.space import Space
 
 _FEW_EDGE_PAIRS = 2_500  # up to which GEOS, trying them all, is quicker than a search
-_VERTICES_AT_ONCE = 1 << 19
-_DISCS_AT_ONCE = 4096
+_VERTICES_AT_ONCE = 1 << 19  # bounds memory
+_DISCS_AT_ONCE = 4096  # bounds the candidate pairs in hand
 
 
 def candidates(rows: Space, targets: Space, limit: Array | float) -> Iterator[tuple[Array, Array]]:

@@ -12,7 +12,7 @@ from spatialcv.geo.parts import collected, paths_of
 
 #: An edge whose ends are this many degrees apart across the seam, or fewer, crosses the seam.
 SEAM_REACH = 60
-_FULL_TURN = 359.999
+_FULL_TURN = 359.999  # degrees, allowing for files that stop a hair short of 180
 #: From a path's coordinates to its latitudes, and to longitudes that never jump at the seam.
 Follow: TypeAlias = Callable[[Array], tuple[Array, Array]]
 

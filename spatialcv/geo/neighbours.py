@@ -10,7 +10,7 @@ from spatialcv._common import Array, Mask, chunks
 from spatialcv.geo.space import Space
 
 _SAME_PLACE = 1e-6  # in ground units; reprojecting a point moves it by less
-_CANDIDATES_AT_ONCE = 1 << 19
+_CANDIDATES_AT_ONCE = 1 << 19  # bounds memory
 _MOST_PASSED_OVER = 256  # beyond which a group gets a tree of the others for itself
 
 

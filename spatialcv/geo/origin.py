@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from spatialcv._common import Array, Mask, thin
+from spatialcv._common import Array, Mask, sample_positions
 from spatialcv.geo.crs import projection_of
 from spatialcv.geo.locations import Locations
 
@@ -31,7 +31,9 @@ def _out_of_place(locations: Locations, rows: Array) -> bool:
     space, metres = locations.ground.points, locations.metres_per_ground_unit or 1.0
     others, site = space.take(np.delete(np.arange(len(space)), rows)).sites
     gap = others.tree.query(space.embedded[rows[0]])[0]
-    spacing = np.median(others.tree.query(others.embedded[thin(len(others), 1000)], [2])[0])
+    spacing = np.median(
+        others.tree.query(others.embedded[sample_positions(len(others), 1000)], [2])[0]
+    )
     isolated = gap > _SPACINGS * spacing or gap > max(others.sides)
     piled_up = len(rows) > _REPEATS * np.bincount(site).max()
     # The origin of a polar map is the pole, and there is a station at the South Pole.

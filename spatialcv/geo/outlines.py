@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _STRAIGHT_METRES = 250  # a shorter edge is within a few millimetres of its chord
 _WINDING_METRES = 1e6  # a longer one's midpoint says too little about the rest of it
-_SAG_MARGIN = 1.5
+_SAG_MARGIN = 1.5  # as an edge need not stray farthest at its midpoint
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,7 @@ METRES_PER_DEGREE = 111_000
 # An edge of 1 km bends by about 2 cm, and one of 10 km by 2 m.
 _SPACING_METRES = (1_000, 10_000)
 _WIDE_DEGREES = 10  # a shape that spans more may be near a pole or across the seam
-_MOST_HALVINGS = 24
+_MOST_HALVINGS = 24  # an edge through the pole would be halved for ever
 
 
 def in_degrees(shapes: Array, projection: Projection, strict: bool = True) -> Array:

@@ -14,8 +14,8 @@ from spatialcv.geo.space import Space
 
 # Finer cells narrow the band, but growing costs the cells times the radius in cells.
 _CELLS_PER_ROW = 6
-_GROWTH_PER_ROW = 60
-_LATITUDE_STRIPS = 12
+_GROWTH_PER_ROW = 60  # cells of the screen that cost as much to grow as one row does to search
+_LATITUDE_STRIPS = 12  # in each of which a degree of longitude has about one length
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv._common import Array, first_rows, joint_codes, sample_positions
 from spatialcv.geo.crs import Projection
 from spatialcv.geo.extents import Discs, Extents
 from spatialcv.geo.longitudes import unwrap
@@ -115,6 +115,6 @@ class Space:
     @cached_property
     def collapsed(self) -> tuple["Space", Array | slice]:
         """``sites`` if a sample shows that finding them will pay, or else the rows themselves."""
-        probe = thin(len(self), 4096)
+        probe = sample_positions(len(self), 4096)
         distinct = joint_codes(self.x[probe], self.y[probe]).max() + 1
         return self.sites if distinct < 0.9 * len(probe) else (self, slice(None))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar, nnls
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, arg, check_choice, joint_codes, refuse_rows, thin
+from spatialcv._common import Array, arg, check_choice, joint_codes, refuse_rows, sample_positions
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
 
@@ -20,8 +20,8 @@ MODELS: dict[str, Callable[[Array], Array]] = {
     "gaussian": lambda h: 1 - 0.05 ** (h**2),
 }
 ALL_PAIRS_UP_TO = 3000  # locations
-_FEWEST_SITES = 10
-_MOST_CONSIDERED = 100_000
+_FEWEST_SITES = 10  # fewer give too few pairs to fit three parameters
+_MOST_CONSIDERED = 100_000  # locations, of which the pairs are a small sample anyway
 _NO_CORRELATION = "y shows no spatial correlation at the distances between these rows"
 
 
@@ -95,7 +95,7 @@ def _pairs(space: Space, values: Array) -> tuple[Array, Array]:
             distance = space.metric.arc(distance)
         return distance, pdist(values[:, None], "sqeuclidean") / 2
     rng = np.random.RandomState(0)
-    rows = rng.permutation(thin(len(space), _MOST_CONSIDERED))
+    rows = rng.permutation(sample_positions(len(space), _MOST_CONSIDERED))
     space, values = space.take(rows), values[rows]
     points, side = space.embedded, max(space.sides) * 2
     chords, halves = [], []

@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp, softmax
 from sklearn.linear_model import GammaRegressor, LogisticRegression
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.mapping.signals import Signs
 
@@ -21,8 +21,8 @@ _FLOOR = 0.2  # of a sign's mean, added before its logarithm, so that zeros are 
 _SHRINKAGE, _PRIOR_ROWS = 0.03, 8
 _SLACK = 0.05  # how far the weights may miss the area's means, in place of growing extreme
 _LEAST_EFFECTIVE = 0.1  # of the lines, which the weights must leave in effect
-_KNOTS = 256
-_MOST_FITTED = 50_000
+_KNOTS = 256  # points of a table that is smooth enough to interpolate
+_MOST_FITTED = 50_000  # lines, far more than its few parameters need
 
 
 def as_columns(table: OutOfFold, predicted: Array, probabilities: Array | None) -> Array:
@@ -57,7 +57,7 @@ class ErrorModel:
 
     @cached_property
     def _n_rows(self) -> int:
-        return len(np.unique(self.table.row[thin(len(self.table), _MOST_FITTED)]))
+        return len(np.unique(self.table.row[sample_positions(len(self.table), _MOST_FITTED)]))
 
     def check_level(self, level: float) -> None:
         most = 1 - 1 / (self._n_rows + 1)
@@ -74,7 +74,7 @@ class ErrorModel:
         """
 
         def features(predicted: Array, signs: Signs, distance: Array) -> list[Array]:
-            doubt = np.hypot(np.linalg.norm(signs.second_opinion, axis=1), signs.spread)
+            doubt = np.hypot(np.linalg.norm(signs.second_opinion, axis=1), signs.disagreement)
             return [self.level_of(predicted), doubt, signs.novelty, distance]
 
         own = features(self.predicted, self.signs, distances[0])
@@ -90,7 +90,7 @@ class ErrorModel:
     def _features(self, predicted: Array, signs: Signs) -> list[Array]:
         dissent = np.linalg.norm(signs.second_opinion, axis=1)
         unsure = [1 - predicted.max(axis=1).clip(max=1)] if predicted.shape[1] > 1 else []
-        return [self.level_of(predicted), signs.spread, dissent, signs.novelty, *unsure]
+        return [self.level_of(predicted), signs.disagreement, dissent, signs.novelty, *unsure]
 
     @cached_property
     def _basis(self) -> "_Basis":
@@ -111,7 +111,7 @@ class ErrorModel:
     @cached_property
     def _fit(self) -> tuple[Array, float]:
         """The slopes and the intercept of the log of the error's size, or of the odds of one."""
-        lines = thin(len(self.table), _MOST_FITTED)
+        lines = sample_positions(len(self.table), _MOST_FITTED)
         design = self._basis(self._features(self.predicted, self.signs))[lines]
         size, flat = np.abs(self._unexplained[lines]), np.zeros(design.shape[1])
         shrinkage = max(_SHRINKAGE, _PRIOR_ROWS / self._n_rows)
@@ -136,7 +136,7 @@ class ErrorModel:
     def _scores(self) -> Array:
         """The residuals in units of their expected size."""
         scores = self._unexplained / self._scale(self.predicted, self.signs).clip(1e-300)
-        return scores[thin(len(scores), _MOST_FITTED)]
+        return scores[sample_positions(len(scores), _MOST_FITTED)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +170,7 @@ class _Basis:
 
 def _raked(lines: Array, wanted: Array) -> Array:
     """The most even weights, with a mean of 1, under which the lines have nearly these means."""
-    fitted, slack = lines[thin(len(lines), _MOST_FITTED)] - wanted, _SLACK
+    fitted, slack = lines[sample_positions(len(lines), _MOST_FITTED)] - wanted, _SLACK
 
     def dual(tilt: Array) -> tuple[float, Array]:
         exponents = fitted @ tilt

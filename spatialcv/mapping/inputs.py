@@ -24,7 +24,7 @@ from spatialcv.sources.bandfeatures import (
     LackingFeaturesError,
     coordinate_features,
 )
-from spatialcv.sources.rasters import Rasters
+from spatialcv.typing import Rasters
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, chunks, thin
+from spatialcv._common import Array, chunks, sample_positions
 from spatialcv.diagnostics.domain import Domain
 from spatialcv.evaluation.fitting import predict
 from spatialcv.evaluation.table import OutOfFold
@@ -24,8 +24,8 @@ from spatialcv.rows.frames import as_pandas, in_kind_of
 from spatialcv.rows.samples import geometry_of
 
 _CELLS_AT_ONCE = 1 << 21  # rows times features
-_MOST_DOMAIN_ROWS = 20_000
-_FEWEST_ROWS = 20
+_MOST_DOMAIN_ROWS = 20_000  # as every cell of a map is compared with them
+_FEWEST_ROWS = 20  # fewer errors cannot place a 90% interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,9 @@ class Predictor:
     @cached_property
     def domain(self) -> Domain:
         """The area of applicability under these folds."""
-        return Domain(self._points, self.folds, thin(len(self._points), _MOST_DOMAIN_ROWS))
+        return Domain(
+            self._points, self.folds, sample_positions(len(self._points), _MOST_DOMAIN_ROWS)
+        )
 
     @cached_property
     def distances(self) -> Array | None:

@@ -13,6 +13,7 @@ from spatialcv.mapping.predictor import Predictor
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+# An error from fewer rows is mostly noise.
 _MOST_BINS, _ROWS_PER_BIN = 8, 12
 
 
@@ -27,6 +28,14 @@ class ErrorProfile:
             or the share of wrong classes, of the ``n`` predictions, and ``expected_error`` what the
             model of the error says. Given a prediction area with the features, ``area_share`` is
             the part of it that falls in the bin. What is beyond all that was tested is in none.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+        >>> result.error_profile().table["against"].unique().tolist()
+        ['predicted', 'distance', 'dissimilarity']
     """
 
     table: pd.DataFrame

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.diagnostics.neighbours import FeatureNeighbours
 from spatialcv.diagnostics.scaling import MAX_CATEGORIES, Scaling
 from spatialcv.evaluation.table import OutOfFold
 from spatialcv.folds.result import Folds
 
+# Small, so that this forest costs less than the user's model, on every cell of a map.
 _TREES, _MOST_ROWS = 15, 1_500
 _LEAST_TESTED = 0.04  # of the rows; folds that test fewer share a forest
 
@@ -29,7 +30,7 @@ class Signs(NamedTuple):
     #: What the forest would add to each, with a column for each class of a classifier.
     second_opinion: Array
     #: How much its trees differ.
-    spread: Array
+    disagreement: Array
     #: The distance to the nearest training row, in features weighted by their importance.
     novelty: Array
 
@@ -81,7 +82,7 @@ class Companion:
         target, classes = table.task.target, table.task.classes
         values = table.task.outcome(np.arange(len(points)))
         outcome = values[:, None] if classes is None else np.eye(len(classes))[target.codes]
-        return cls(points, outcome, thin(len(points), _MOST_ROWS))
+        return cls(points, outcome, sample_positions(len(points), _MOST_ROWS))
 
     @cached_property
     def _forest(self) -> ExtraTreesRegressor:
@@ -113,8 +114,8 @@ class Companion:
             total += difference
             squares += difference**2
         opinion = total / _TREES
-        spread = np.sqrt((squares / _TREES - opinion**2).sum(axis=1).clip(0))
-        return Signs(opinion, spread, self._novelty(points))
+        disagreement = np.sqrt((squares / _TREES - opinion**2).sum(axis=1).clip(0))
+        return Signs(opinion, disagreement, self._novelty(points))
 
     def out_of_fold(self, table: OutOfFold, folds: Folds, predicted: Array) -> Signs:
         found = Signs(np.empty(predicted.shape), *np.empty((2, len(table))))
@@ -133,7 +134,7 @@ class Companion:
 
     def _on(self, train: Array) -> "Companion":
         rows = train[np.isin(train, self.rows)]
-        rows = rows if len(rows) else train[thin(len(train), _MOST_ROWS)]
+        rows = rows if len(rows) else train[sample_positions(len(train), _MOST_ROWS)]
         return Companion(self.points, self.outcome, rows, self._weights)
 
 

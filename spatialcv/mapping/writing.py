@@ -18,7 +18,7 @@ from spatialcv.rows.times import Times
 from spatialcv.saving.geotiff import check_raster_path, writing_geotiff
 from spatialcv.sources.bandfeatures import BandFeatures
 from spatialcv.sources.grid import Window
-from spatialcv.sources.rasters import FilePath, Rasters
+from spatialcv.typing import FilePath, Rasters
 
 
 def write_predictions(

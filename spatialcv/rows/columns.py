@@ -10,7 +10,7 @@ import pandas as pd
 from spatialcv._common import arg, listing
 from spatialcv.rows.frames import as_pandas
 
-_MOST_NAMES = 20
+_MOST_NAMES = 20  # a longer list of text holds labels, and not column names
 _FIRST_ROWS = slice(50)
 _LABEL_KINDS = {"groups": "iuOUM", "hierarchy": "iuOUM", "timestamps": "OUM", "end_times": "OUM"}
 

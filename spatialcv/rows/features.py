@@ -15,6 +15,11 @@ from spatialcv.rows.samples import Samples
 def drop_geometry() -> FunctionTransformer:
     """A pipeline step that removes every geometry column, so a GeoDataFrame can be X.
 
+    scikit-learn then passes the locations to the splitter, and the features alone to the model.
+
+    Returns:
+        A transformer, to go first in a pipeline.
+
     Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from sklearn.pipeline import make_pipeline
@@ -53,7 +58,7 @@ def feature_table(samples: Samples, features: Any = None) -> Any:
     if not isinstance(X, pd.DataFrame):
         return X
     table = without_geometry(X)
-    return table.loc[:, ~table.columns.isin(samples.aside)]
+    return table.loc[:, ~table.columns.isin(samples.columns_with_roles)]
 
 
 def as_table(features: Any) -> pd.DataFrame:

@@ -113,7 +113,7 @@ class Samples:
         return None if self.target is None else self.target.values
 
     @property
-    def aside(self) -> list[Any]:
+    def columns_with_roles(self) -> list[Any]:
         """The columns that have any role."""
         return list(dict.fromkeys(name for names in self.roles.values() for name in names))
 

@@ -14,7 +14,7 @@ Kind: TypeAlias = Literal["classes", "counts", "continuous"]
 
 # Whole numbers are codes for classes if there are few and none is rare. Counts thin out.
 _MOST_CODES = 10
-_RAREST_CODE = 0.05
+_RAREST_CODE = 0.05  # of the rows
 
 
 @dataclass(frozen=True, eq=False)

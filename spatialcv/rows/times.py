@@ -10,7 +10,7 @@ import pandas as pd
 
 from spatialcv._common import Array, arg, in_python, refuse_rows
 
-_PLAIN_YEARS = (1500, 2500)
+_PLAIN_YEARS = (1500, 2500)  # from old records to climate projections
 _UTC_OFFSET = r"(:\d\d(?:\.\d+)?(?:\s*[AP]M)?)\s*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
 _DAY_MONTH_YEAR = r"(?<![\d.:/-])(\d{1,2})[./ -](\d{1,2})[./ -](\d{4}|\d\d)\b(?!:)"
 _NAMES_THE_MONTH = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d{4}[-/]\d\d?[-/]\d"

@@ -18,7 +18,7 @@ from spatialcv.saving.tilings import read_blocks, write_blocks
 
 #: The labels that a row may have at once.
 LABELS_PER_ROW = range(1, 1001)
-_MOST_EXCLUSIONS = 20
+_MOST_EXCLUSIONS = 20  # far more rules than any design has, so more is damage
 _MOST_DRAWS = 100  # of each row, in a listed training set that was drawn with replacement
 
 

@@ -16,7 +16,7 @@ _INTEGERS = ("uint8", "int16", "int32", "int64")
 # Geometry has no length in rows. A small shape may repeat in every row and pack to nearly nothing,
 # while a large one is beyond zlib's window and hardly packs at all.
 _GEOMETRY_BYTES_PER_ROW = 1 << 16
-_GEOMETRY_PACKING = 20
+_GEOMETRY_PACKING = 20  # real shapes compress less, so more is damage
 
 
 class DamageError(ValueError):

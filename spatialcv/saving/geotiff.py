@@ -9,7 +9,8 @@ import numpy as np
 from spatialcv._common import Array, import_extra
 from spatialcv.saving.atomic import replacing
 from spatialcv.sources.grid import TILE, Grid, Window
-from spatialcv.sources.rasters import FilePath, Stack
+from spatialcv.sources.rasters import Stack
+from spatialcv.typing import FilePath
 
 SUFFIXES = (".tif", ".tiff")
 

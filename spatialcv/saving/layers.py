@@ -15,11 +15,11 @@ from spatialcv.rows.columns import select
 from spatialcv.rows.features import without_geometry
 from spatialcv.saving.foldlists import as_text
 
-_MOST_EXACT_DISCS = 5_000
-_MOST_ZONES = 20_000
+_MOST_EXACT_DISCS = 5_000  # joining more takes far longer than tracing them on a raster
+_MOST_ZONES = 20_000  # more would outweigh the rows in the file
 # A column for each fold is handy in QGIS, but takes rows times folds. Large files get only a few.
 _ALWAYS_ROLE_COLUMNS = 10
-_MOST_ROLE_CELLS = 200_000
+_MOST_ROLE_CELLS = 200_000  # beyond which the lists of folds say the same in less room
 _OUR_COLUMNS = re.compile(
     r"row|fold|block|tested_in|excluded_in|role_\d+|n_rows|n_folds|geometry|layer|repeat|space_fold"
     r"|polygon",

@@ -142,7 +142,7 @@ def _write_rows(samples: Samples) -> dict[str, Any]:
     if samples.hierarchy is not None:
         rows["levels"] = {name: anonymous(labels)[0] for name, labels in samples.hierarchy.items()}
     names = {role: _plain_names(columns) for role, columns in samples.columns.items()}
-    return rows | {"read_from": names, "not_features": _plain_names(samples.aside)}
+    return rows | {"read_from": names, "not_features": _plain_names(samples.columns_with_roles)}
 
 
 def _plain_names(columns: Any) -> list[Any]:

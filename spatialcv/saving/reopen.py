@@ -32,6 +32,8 @@ _READERS = {".gpkg": read_geopackage, ".geojson": read_geojson, ".parquet": read
 def read_folds(path: str | os.PathLike[str]) -> Any:
     """Read the folds that ``Folds.to_file`` wrote.
 
+    Others can then score their models on exactly your splits.
+
     Args:
         path: A .gpkg, .geojson, .parquet or .csv file.
 
@@ -43,6 +45,15 @@ def read_folds(path: str | os.PathLike[str]) -> Any:
 
     Raises:
         ValueError: If the file is cut short, or its parts disagree.
+
+    Examples:
+        >>> import tempfile
+        >>> from spatialcv import SpatialBlockCV, datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     SpatialBlockCV().make_folds(plots).to_file(f"{folder}/folds.gpkg")
+        ...     len(read_folds(f"{folder}/folds.gpkg"))
+        5
     """
     file = existing_file(path)
     suffix = file.suffix.lower()

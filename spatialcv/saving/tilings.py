@@ -10,7 +10,7 @@ from spatialcv.geo.regions import Charted, Polygons, Voronoi
 from spatialcv.saving.fields import Fields, require
 from spatialcv.saving.kinds import register_kind, restored, written
 
-_ANY_KEY = 2**62
+_ANY_KEY = 2**62  # above every block's key, and within a 64-bit integer
 
 
 def write_blocks(blocks: Blocks) -> dict[str, Any]:

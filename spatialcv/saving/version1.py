@@ -14,8 +14,8 @@ from spatialcv.saving.designs import write_runs
 from spatialcv.saving.fields import Fields, inflated, require
 from spatialcv.saving.foldlists import as_text, role_columns
 
-_BYTES_PER_ROW = 1 << 10
-_SPARE_BYTES = 1 << 17
+_BYTES_PER_ROW = 1 << 10  # with the next, more than any true record unpacks to
+_SPARE_BYTES = 1 << 17  # for what does not grow with the rows
 _BYTES_WITHOUT_ROWS = 1 << 26  # for periods and for blocks alone, which rows do not bound
 
 _GRID = {

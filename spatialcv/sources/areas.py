@@ -10,7 +10,7 @@ import pyproj
 import shapely
 from scipy.stats import qmc
 
-from spatialcv._common import Array, arg, in_python, thin
+from spatialcv._common import Array, arg, in_python, sample_positions
 from spatialcv.geo.crs import could_be_degrees, moved
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.axes import degree_pairs
@@ -23,7 +23,7 @@ from spatialcv.sources.rasters import Stack, is_raster
 from spatialcv.sources.reading import read_samples
 
 MAX_PREDICTION_POINTS = 10_000
-_SAMPLED_POINTS = 2_000
+_SAMPLED_POINTS = 2_000  # evenly spread, they give the distances' distribution closely
 _COVERS = 0.8  # of the rows; a far area that holds fewer when swapped does so by chance
 
 
@@ -38,7 +38,7 @@ def prediction_points(area: Any, samples: Samples) -> Locations:
     located = _read(area, samples)[1]
     if located.shapes is not None:
         located = _sample_shapes(located)
-    return _beside(locations, located.take(thin(len(located), MAX_PREDICTION_POINTS)))
+    return _beside(locations, located.take(sample_positions(len(located), MAX_PREDICTION_POINTS)))
 
 
 def _beside(samples: Locations, area: Locations) -> Locations:
@@ -87,7 +87,7 @@ def cell_centres(grid: Grid, cells: Array, samples: Locations) -> Locations:
 def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:
     """An even sample of the rows of an area that is no raster: their columns, and their places."""
     table, located = _read(area, samples)
-    rows = thin(len(located), MAX_PREDICTION_POINTS)
+    rows = sample_positions(len(located), MAX_PREDICTION_POINTS)
     columns = table.take(rows) if isinstance(table, pd.DataFrame) else pd.DataFrame()
     return columns, _beside(samples.need("coordinates"), located.take(rows))
 
@@ -123,7 +123,7 @@ def coordinate_columns(
     table: pd.DataFrame, locations: Locations, crs: pyproj.CRS | None
 ) -> dict[Any, int]:
     """The columns that hold the rows' x (0) or y (1) in this CRS, but for rounding."""
-    rows = thin(len(table), 200)
+    rows = sample_positions(len(table), 200)
     numeric = table.take(rows).select_dtypes("number")
     axes = moved(locations.x[rows], locations.y[rows], locations.crs, crs)
     return {

@@ -14,7 +14,8 @@ from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import wrap
 from spatialcv.sources.areas import coordinate_columns
 from spatialcv.sources.grid import Window
-from spatialcv.sources.rasters import Rasters, Reader, Stack
+from spatialcv.sources.rasters import Reader, Stack
+from spatialcv.typing import Rasters
 
 
 class LackingFeaturesError(ValueError):

@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.sources.grid import Grid
 from spatialcv.sources.rasters import Band, Stack
 
 MOST_CELLS = 10_000
-_CANDIDATES = 4 * MOST_CELLS
+_CANDIDATES = 4 * MOST_CELLS  # to spare, as cells are then drawn by their area on the ground
 _MOST_HELD = 4_000_000  # candidates, over all the windows
 _EQUAL_AREAS = 1.02  # the ratio of the largest cell to the smallest that is passed over
 
@@ -30,7 +30,7 @@ def _sample(band: Band, grid: Grid, version: tuple[int, int]) -> Array:
     with Stack({band.name: band}, grid).reading([band.name]) as reader:
         for window in windows:
             valid = np.flatnonzero(~np.isnan(reader.read(window)[band.name]))
-            held.append(grid.cells_in(window, valid[thin(len(valid), most)]))
+            held.append(grid.cells_in(window, valid[sample_positions(len(valid), most)]))
             stands_for.append(np.full(len(held[-1]), len(valid) / max(len(held[-1]), 1)))
     cells, weights = np.concatenate(held), np.concatenate(stands_for)
     if len(cells) > _CANDIDATES or (weights > 1).any():
@@ -42,7 +42,7 @@ def _sample(band: Band, grid: Grid, version: tuple[int, int]) -> Array:
         )
     cells, areas = cells[areas > 0], areas[areas > 0]
     if areas.max() <= _EQUAL_AREAS * areas.min():
-        return cells[thin(len(cells), MOST_CELLS)]
+        return cells[sample_positions(len(cells), MOST_CELLS)]
     return cells[by_weight(areas, MOST_CELLS)]
 
 

@@ -18,7 +18,8 @@ from spatialcv.geo.longitudes import cut_at_seam
 from spatialcv.geo.reprojection import reprojected
 from spatialcv.rows.samples import geometry_of, read_locations
 from spatialcv.sources.grid import Grid, Window
-from spatialcv.sources.rasters import Rasters, Reader, Stack
+from spatialcv.sources.rasters import Reader, Stack
+from spatialcv.typing import Rasters
 
 
 @shows_progress("Reading covariates")
@@ -41,6 +42,9 @@ def add_covariates(
     Returns:
         The rows. Those that are off a raster, or on its nodata, have missing values, and a
         warning counts them.
+
+    Raises:
+        ValueError: If the rows and a raster cannot be placed on each other, or names clash.
 
     Examples:
         >>> from spatialcv import read_samples

@@ -33,7 +33,7 @@ _DAMAGE = (
     pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, zipfile.BadZipFile, EOFError,
     json.JSONDecodeError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, struct.error,
 )  # fmt: skip
-_EXACT_FLOATS = 2**53
+_EXACT_FLOATS = 2**53  # from here on, floats skip whole numbers
 
 
 @shows_progress("Reading")

@@ -21,8 +21,8 @@ from spatialcv.rows.samples import crs_of
 from spatialcv.sources.sheet import NO_NUMBER, Sheet
 
 _PLANAR_NAMES = (("x", "easting"), ("y", "northing"))
-_FIRST_ROWS = 20_000
-_NO_DATA = (-999, -9999)
+_FIRST_ROWS = 20_000  # in which a network's stations have begun to repeat
+_NO_DATA = (-999, -9999)  # what agencies write for a missing coordinate
 _WKT_NAMES = (("wkt", "geometry", "geom", "the_geom"),)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from spatialcv._common import Array, thin
+from spatialcv._common import Array, sample_positions
 from spatialcv.geo.crs import defined, moved, projection_of
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import SEAM_REACH, cut_at_seam, wrap
@@ -31,7 +31,7 @@ def read_areas(geometry: geopandas.GeoSeries, rows: Locations) -> Locations:
     if not areas.in_degrees or rows.crs is None or not len(wide):
         return areas
     assert areas.shapes is not None
-    some = rows.take(thin(len(rows), 2000))
+    some = rows.take(sample_positions(len(rows), 2000))
     lon, lat = moved(some.x, some.y, rows.crs, crs)
     inland = shapely.STRtree(
         shapely.points(wrap(lon), lat)[np.abs(wrap(lon)) < 180 - SEAM_REACH / 2]

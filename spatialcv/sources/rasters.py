@@ -2,11 +2,11 @@
 
 import os
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -16,10 +16,7 @@ from spatialcv.geo.locations import Locations
 from spatialcv.sources.formats import TABLE_SUFFIXES
 from spatialcv.sources.grid import Grid, Window
 from spatialcv.sources.reading import existing_file
-
-FilePath: TypeAlias = str | os.PathLike[str]
-#: A path, a list of paths, or a dict of names and paths.
-Rasters: TypeAlias = FilePath | Sequence[FilePath] | Mapping[str, FilePath]
+from spatialcv.typing import Rasters
 
 _SUFFIXES = (".tif", ".tiff", ".vrt", ".img", ".asc", ".grd", ".nc", ".jp2", ".bil", ".sdat")
 _EAST = ("degrees_east", "degree_east", "degrees_e", "degree_e", "degreese", "degreee")  # in CF

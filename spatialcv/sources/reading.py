@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from spatialcv._common import arg
 from spatialcv.sources.formats import read_sheet
 from spatialcv.sources.locating import Locator, find_column
+from spatialcv.typing import CRS
 
 
 def read_samples(
@@ -19,7 +19,7 @@ def read_samples(
     x: str | None = None,
     y: str | None = None,
     wkt: str | None = None,
-    crs: Any = None,
+    crs: CRS | None = None,
     units: str | None = None,
     drop_unlocated: bool = False,
     labels: str | Sequence[str] = (),

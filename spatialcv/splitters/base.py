@@ -21,13 +21,29 @@ from spatialcv.folds.exclusions import SharedGroups
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
 from spatialcv.rows.samples import METADATA, Samples, geometry_of
+from spatialcv.typing import Column, Columns, Coordinates, Hierarchy, Table
 
-_MOST_REDUCTIONS = 10
+_MOST_REDUCTIONS = 10  # each attempt splits every training set again
 _signature: Any = functools.lru_cache(64)(inspect.signature)  # slow, and asked for often
 
 
 class Splitter(BaseCrossValidator):
-    """A cross-validator. A subclass is a dataclass of parameters, with ``needs`` and ``plan``."""
+    """A cross-validator. A subclass is a dataclass of parameters, with ``needs`` and ``plan``.
+
+    Only ``plan`` must be written. The folds then work in scikit-learn, and can be audited, drawn
+    and saved.
+
+    Examples:
+        >>> from dataclasses import dataclass
+        >>> from spatialcv.folds.testsets import Partitions
+        >>> @dataclass
+        ... class EveryNth(Splitter):
+        ...     n_splits: int = 2
+        ...     def plan(self, samples):
+        ...         return Plan(Partitions.of(np.arange(samples.n) % self.n_splits, "row"))
+        >>> [test.tolist() for _, test in EveryNth().split(range(4))]
+        [[0, 2], [1, 3]]
+    """
 
     #: Whether the test sets are whole groups. If not, rows that share one are excluded.
     folds_groups: ClassVar[bool] = False
@@ -44,14 +60,14 @@ class Splitter(BaseCrossValidator):
 
     def make_folds(
         self,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
+        X: Table,
+        y: Column | None = None,
+        groups: Columns | None = None,
         *,
-        coordinates: Any = None,
-        timestamps: Any = None,
-        end_times: Any = None,
-        hierarchy: Any = None,
+        coordinates: Coordinates | None = None,
+        timestamps: Columns | None = None,
+        end_times: Columns | None = None,
+        hierarchy: Hierarchy | None = None,
     ) -> Folds:
         """Split the rows, and return the result for scoring, mapping and saving.
 
@@ -74,14 +90,14 @@ class Splitter(BaseCrossValidator):
 
     def split(
         self,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
+        X: Table,
+        y: Column | None = None,
+        groups: Columns | None = None,
         *,
-        coordinates: Any = None,
-        timestamps: Any = None,
-        end_times: Any = None,
-        hierarchy: Any = None,
+        coordinates: Coordinates | None = None,
+        timestamps: Columns | None = None,
+        end_times: Columns | None = None,
+        hierarchy: Hierarchy | None = None,
     ) -> Iterator[tuple[Array, Array]]:
         """Yield ``(train, test)`` row positions. The arguments are those of ``make_folds``."""
         return iter(
@@ -97,7 +113,11 @@ class Splitter(BaseCrossValidator):
         )
 
     def get_n_splits(
-        self, X: Any = None, y: Any = None, groups: Any = None, **metadata: Any
+        self,
+        X: Table | None = None,
+        y: Column | None = None,
+        groups: Columns | None = None,
+        **metadata: Any,
     ) -> int:
         """The number of folds. The arguments are those of ``make_folds``."""
         if unknown := metadata.keys() - set(METADATA):

@@ -1,13 +1,21 @@
 """Folds from clusters of the features."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
-from spatialcv._common import Array, Seed, arg, listing, random_stream, refuse_rows, thin
+from spatialcv._common import (
+    Array,
+    Seed,
+    arg,
+    listing,
+    random_stream,
+    refuse_rows,
+    sample_positions,
+)
 from spatialcv.folds.assignment import require_units
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
@@ -15,24 +23,42 @@ from spatialcv.rows.features import feature_table
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.spatial import SpatialSplitter
 
-_MOST_FITTED = 50_000
+_MOST_FITTED = 50_000  # rows, which place a few centres as well as all would
 
 
 @dataclass(eq=False, repr=False)
 class EnvironmentalClusterCV(SpatialSplitter):
     """Hold out k-means clusters of the standardised features, to score new conditions.
 
+    Use it when the model will be carried to another climate or soil, and not only to another place.
+
     Args:
         n_splits: The number of clusters and folds.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         features: The columns to cluster. By default every numeric column but the target.
         spatial_weight: From 0, features alone, to 1, location alone: the share of the total
             variance that location is given.
         random_state: The seed.
+
+    Raises:
+        ValueError: When splitting, if a feature is missing.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> len(EnvironmentalClusterCV(4, features=["f0", "f1"]).make_folds(plots))
+        4
     """
 
     n_splits: int = 5
     _: KW_ONLY
-    features: Any = None
+    features: Sequence[Hashable] | None = None
     spatial_weight: float = 0.0
     random_state: Seed = 0
 
@@ -46,7 +72,7 @@ class EnvironmentalClusterCV(SpatialSplitter):
         if self.spatial_weight:
             where = _unit_variance(samples.need("coordinates", self).ground.embedded)
             points = np.hstack([points, where * np.sqrt(self.spatial_weight)])
-        fitted = points[thin(len(points), _MOST_FITTED)]
+        fitted = points[sample_positions(len(points), _MOST_FITTED)]
         require_units(len(pd.DataFrame(fitted).drop_duplicates()), self.n_splits, "distinct row")
         kmeans = KMeans(self.n_splits, n_init=4, random_state=random_stream(self.random_state))
         return Plan(Partitions.of(pd.factorize(kmeans.fit(fitted).predict(points))[0], "cluster"))
@@ -67,8 +93,8 @@ class EnvironmentalClusterCV(SpatialSplitter):
             f"{columns} is missing or infinite",
             f"Impute it, or choose other {arg('features=')}.",
         )
-        spread = values.std(axis=0)
-        return values / np.where(spread > 0, spread, 1)
+        deviation = values.std(axis=0)
+        return values / np.where(deviation > 0, deviation, 1)
 
 
 def _unit_variance(points: Array) -> Array:

@@ -17,6 +17,7 @@ from spatialcv.folds.timeline import Marks, Timeline
 from spatialcv.rows.durations import Months, Size
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
+from spatialcv.typing import Columns, Duration
 
 MAX_WINDOWS = 10_000_000
 
@@ -26,7 +27,7 @@ class TemporalSplitter(Splitter):
     """A splitter that reads timestamps."""
 
     _: KW_ONLY
-    timestamps: Any = None
+    timestamps: Columns | None = None
 
     def needs(self) -> set[str]:
         return {"timestamps"}
@@ -61,7 +62,13 @@ class TimeSeriesSplit(TemporalSplitter):
         gap: Rows, or a duration such as ``"7D"``, left out before each test stretch.
         test_size: The length of a test stretch. By default, an equal share of the rows.
         max_train_size: Train on no more than this much of the latest past.
-        timestamps: Used when the call gives none: times or a column name.
+        timestamps: Times, a column name, or the names of a date and a time.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        Tashman (2000), doi:10.1016/S0169-2070(00)00065-0.
 
     Examples:
         >>> years = [2021, 2019, 2020, 2019]
@@ -70,9 +77,9 @@ class TimeSeriesSplit(TemporalSplitter):
     """
 
     n_splits: int = 5
-    gap: Any = 0
-    test_size: Any = None
-    max_train_size: Any = None
+    gap: Duration = 0
+    test_size: Duration | None = None
+    max_train_size: Duration | None = None
 
     def plan(self, samples: Samples) -> Plan:
         line, n = Timeline(samples.timeline), samples.n
@@ -106,15 +113,30 @@ class TimeSeriesSplit(TemporalSplitter):
 class PurgedGroupTimeSeriesSplit(TemporalSplitter):
     """``TimeSeriesSplit`` that also drops from training every group that is being tested.
 
+    It scores a forecast for new patients or stations, and not for known ones.
+
     Args:
         n_splits: The number of folds.
         purge_gap: Rows, or a duration, left out before each test stretch.
+        timestamps: Times, a column name, or the names of a date and a time.
+        groups: Labels or a column name. No group is on both sides of a split.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        López de Prado (2018), Advances in Financial Machine Learning.
+
+    Examples:
+        >>> patient = ["a", "b", "c", "d", "a", "e"]
+        >>> PurgedGroupTimeSeriesSplit(2).make_folds(patient, groups=patient)[1][0].tolist()
+        [1, 2, 3]
     """
 
     n_splits: int = 5
-    purge_gap: Any = 0
+    purge_gap: Duration = 0
     _: KW_ONLY
-    groups: Any = None
+    groups: Columns | None = None
 
     def needs(self) -> set[str]:
         return {"timestamps", "groups"}
@@ -126,9 +148,9 @@ class PurgedGroupTimeSeriesSplit(TemporalSplitter):
 
 
 class _Windows(TemporalSplitter):
-    step_size: Any
-    forecast_horizon: Any
-    gap: Any
+    step_size: Duration
+    forecast_horizon: Duration
+    gap: Duration
 
     def _window_plan(self, samples: Samples, name: str, rolling: bool) -> Plan:
         line, n = Timeline(samples.timeline), samples.n
@@ -191,17 +213,30 @@ class _Windows(TemporalSplitter):
 class ExpandingWindowCV(_Windows):
     """Forecast again and again, each time training on everything so far.
 
+    It replays how a model that is refitted as data arrives would have done.
+
     Args:
         initial_train_size: The length of the first training set: rows or a duration.
         step_size: How far the forecast's origin moves each time.
         forecast_horizon: The length of each test stretch. An unfinished last one is left out.
         gap: What is left out between training and test.
+        timestamps: Times, a column name, or the names of a date and a time.
+
+    Raises:
+        ValueError: When splitting, if no window fits in the rows.
+
+    References:
+        Tashman (2000), doi:10.1016/S0169-2070(00)00065-0.
+
+    Examples:
+        >>> [(a.tolist(), b.tolist()) for a, b in ExpandingWindowCV(2).split(range(4))]
+        [([0, 1], [2]), ([0, 1, 2], [3])]
     """
 
-    initial_train_size: Any
-    step_size: Any = 1
-    forecast_horizon: Any = 1
-    gap: Any = 0
+    initial_train_size: Duration
+    step_size: Duration = 1
+    forecast_horizon: Duration = 1
+    gap: Duration = 0
 
     def plan(self, samples: Samples) -> Plan:
         return self._window_plan(samples, "initial_train_size", rolling=False)
@@ -209,12 +244,32 @@ class ExpandingWindowCV(_Windows):
 
 @dataclass(eq=False, repr=False)
 class RollingWindowCV(_Windows):
-    """``ExpandingWindowCV`` that trains only on the latest ``window_size``."""
+    """``ExpandingWindowCV`` that trains only on the latest ``window_size``.
 
-    window_size: Any
-    step_size: Any = 1
-    forecast_horizon: Any = 1
-    gap: Any = 0
+    Use it when the process drifts, so that old rows mislead.
+
+    Args:
+        window_size: The length of each training set: rows, or a duration such as ``"1 year"``.
+        step_size: How far the forecast's origin moves each time.
+        forecast_horizon: The length of each test stretch. An unfinished last one is left out.
+        gap: Rows, or a duration, left out between training and test.
+        timestamps: Times, a column name, or the names of a date and a time.
+
+    Raises:
+        ValueError: When splitting, if no window fits in the rows.
+
+    References:
+        Tashman (2000), doi:10.1016/S0169-2070(00)00065-0.
+
+    Examples:
+        >>> [(a.tolist(), b.tolist()) for a, b in RollingWindowCV(2).split(range(4))]
+        [([0, 1], [2]), ([1, 2], [3])]
+    """
+
+    window_size: Duration
+    step_size: Duration = 1
+    forecast_horizon: Duration = 1
+    gap: Duration = 0
 
     def plan(self, samples: Samples) -> Plan:
         return self._window_plan(samples, "window_size", rolling=True)

@@ -1,7 +1,7 @@
 """Folds that keep each patient, station or hospital on one side."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from spatialcv.rows.samples import Samples
 from spatialcv.rows.target import Target
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.rows import Shuffling
+from spatialcv.typing import Columns, Hierarchy
 
 
 @dataclass(eq=False, repr=False)
@@ -23,7 +24,7 @@ class GroupSplitter(Splitter):
     """A splitter whose test sets are whole groups."""
 
     _: KW_ONLY
-    groups: Any = None
+    groups: Columns | None = None
 
     folds_groups = True
 
@@ -44,11 +45,19 @@ class GroupSplitter(Splitter):
 class GroupKFold(GroupSplitter, Shuffling):
     """Hold out whole groups, in folds of nearly equal size.
 
+    A model that has met a patient or a station can score by recognising them.
+
     Args:
         n_splits: The number of folds.
         shuffle: Let ``random_state`` choose among the even splits.
         random_state: The seed.
-        groups: Used when the call gives none: labels or a column name.
+        groups: Labels or a column name. No group is on both sides of a split.
+
+    Raises:
+        ValueError: When splitting, if there are fewer groups than folds.
+
+    References:
+        Saeb et al. (2017), doi:10.1093/gigascience/gix019.
 
     Examples:
         >>> patients = ["ann", "ann", "bo", "cy"]
@@ -75,8 +84,24 @@ class StratifiedGroupKFold(GroupKFold):
     A continuous y is stratified by quintile, and a multi-label y by its rarest positive label.
 
     Args:
-        aggregate: None balances the rows' classes. ``"max"`` or ``"mean"`` gives each group
-            one label and balances those: with ``"max"``, a patient with any positive is positive.
+        n_splits: The number of folds.
+        shuffle: Let ``random_state`` choose among the splits.
+        random_state: The seed. None draws new folds on each call.
+        groups: Labels or a column name. No group is on both sides of a split.
+        aggregate: None balances the rows' classes. ``"max"`` or ``"mean"`` gives each group one
+            label and balances those: with ``"max"``, a patient with any positive is positive.
+
+    Raises:
+        ValueError: When splitting, if there are fewer groups than folds.
+
+    References:
+        Saeb et al. (2017), doi:10.1093/gigascience/gix019.
+
+    Examples:
+        >>> patient, ill = [1, 2, 3, 4], [0, 0, 1, 1]
+        >>> folds = StratifiedGroupKFold(2).split(patient, ill, patient)
+        >>> [[ill[row] for row in test] for _, test in folds]
+        [[0, 1], [0, 1]]
     """
 
     _: KW_ONLY
@@ -110,8 +135,23 @@ class HierarchicalGroupKFold(Splitter):
     Args:
         n_splits: The number of folds.
         hierarchy_level: The level to hold out.
-        hierarchy: Used when the call gives none: a dict or frame of levels, coarsest first,
-            or a list of column names.
+        shuffle: Let ``random_state`` choose among the splits.
+        random_state: The seed. None draws new folds on each call.
+        hierarchy: Used when the call gives none: a dict or frame of levels, coarsest first, or a
+            list of column names.
+
+    Raises:
+        ValueError: When splitting, if the level is not in the hierarchy.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> visits = datasets.simulate_patients()
+        >>> cv = HierarchicalGroupKFold(3, "hospital", hierarchy=["hospital", "patient"])
+        >>> [visits["hospital"].iloc[test].nunique() for _, test in cv.split(visits)]
+        [2, 2, 2]
     """
 
     n_splits: int = 5
@@ -119,7 +159,7 @@ class HierarchicalGroupKFold(Splitter):
     shuffle: bool = True
     random_state: Seed = 0
     _: KW_ONLY
-    hierarchy: Any = None
+    hierarchy: Hierarchy | None = None
 
     def needs(self) -> set[str]:
         return {"hierarchy", "groups"}
@@ -145,7 +185,24 @@ class HierarchicalGroupKFold(Splitter):
 
 @dataclass(eq=False, repr=False)
 class LeaveOneGroupOut(GroupSplitter):
-    """Test each group in turn, in the order of their labels."""
+    """Test each group in turn, in the order of their labels.
+
+    With few groups, such as hospitals or regions, this gives each its own score.
+
+    Args:
+        groups: Labels or a column name. No group is on both sides of a split.
+
+    Raises:
+        ValueError: When splitting, if there is only one group.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
+
+    Examples:
+        >>> site = ["b", "a", "b"]
+        >>> [test.tolist() for _, test in LeaveOneGroupOut().split(site, groups=site)]
+        [[1], [0, 2]]
+    """
 
     def plan(self, samples: Samples) -> Plan:
         group = self.labels(samples)
@@ -160,6 +217,24 @@ class LeaveGroupsOut(GroupSplitter):
     ``groups`` is ``(n,)``, or ``(n, ..., n_labels)`` for pairs of people, origin and
     destination and the like. The labels form one pool. A row is tested when all its labels
     are held out, trains when none is, and is otherwise excluded.
+
+    Args:
+        n_splits: The number of folds.
+        n_repeats: How many times to deal the folds afresh.
+        random_state: The seed. None draws new folds on each call.
+        groups: Labels or a column name. No group is on both sides of a split.
+
+    Raises:
+        ValueError: When splitting, if there are fewer labels than folds.
+
+    References:
+        Park and Marcotte (2012), doi:10.1038/nmeth.2259.
+
+    Examples:
+        >>> trips = [(a, b) for a in range(4) for b in range(a)]
+        >>> folds = LeaveGroupsOut(2).make_folds(trips, groups=trips)
+        >>> folds.summary()["n_excluded"].tolist()
+        [4, 4]
     """
 
     n_splits: int = 5

@@ -2,7 +2,7 @@
 
 import numbers
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,35 +13,53 @@ from spatialcv.folds.testsets import Partitions
 from spatialcv.geo.blocks import Blocks
 from spatialcv.rows.samples import Samples, per_row, take_rows
 from spatialcv.splitters.spatial import SpatialBlockCV
+from spatialcv.typing import CRS, Column, Columns, Coordinates, Shapes, Table
 
 _SEARCH_BUDGET = 20_000  # blocks, over all the orders tried
 
 
 def spatial_train_test_split(
-    *arrays: Any,
+    *arrays: Table,
     test_size: float = 0.25,
     buffer_size: str | float | None = None,
     block_size: str | float | None = None,
-    block_shape: Any = "grid",
-    blocks: Any = None,
-    stratify: Any = None,
-    groups: Any = None,
-    coordinates: Any = None,
-    crs: Any = None,
+    block_shape: Literal["grid", "hexagon", "kmeans"] = "grid",
+    blocks: Shapes | Literal["groups"] | None = None,
+    stratify: bool | Column | None = None,
+    groups: Columns | None = None,
+    coordinates: Coordinates | None = None,
+    crs: CRS | None = None,
     units: str | None = None,
     random_state: Seed = 0,
 ) -> list[Any]:
     """Split arrays into a training part and a test part made of whole blocks.
 
-    The other arguments are those of ``BufferedSpatialCV``. Rows in the buffer are in neither part.
+    Rows in the buffer are in neither part.
 
     Args:
         *arrays: X and anything else with one entry per row.
         test_size: The share of the rows to test, or their number. Whole blocks come close to it.
+        buffer_size: Training rows are strictly farther than this from the test rows: ``"5 km"``,
+            ``"10%"``, ``"auto"``, ``"2 neighbours"`` or a number.
+        block_size: The side of a block, such as ``"20 km"``. By default, about four blocks to a
+            fold.
+        block_shape: Squares, hexagons or k-means clusters.
+        blocks: Your own polygons, or ``"groups"``, as for ``SpatialBlockCV``.
         stratify: Classes to keep in proportion; True takes the second array.
+        groups: Labels or a column name. No group is on both sides of a split.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+        random_state: The seed. None draws new folds on each call.
 
     Returns:
         The training part and the test part of each array, in turn.
+
+    Raises:
+        ValueError: If the buffer leaves no training rows.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
 
     Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))

@@ -1,7 +1,6 @@
 """Folds whose test rows are as far from training as the map's cells are from the samples."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -19,9 +18,10 @@ from spatialcv.geo.space import Space
 from spatialcv.rows.samples import Samples
 from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.spatial import SpatialSplitter
+from spatialcv.typing import Area
 
 MAX_NNDM_ROWS = 30_000
-_MOST_SCATTERED = 200_000
+_MOST_SCATTERED = 200_000  # locations; with more, plain random folds are as even
 
 
 @dataclass(eq=False, repr=False)
@@ -29,7 +29,7 @@ class MatchingSplitter(SpatialSplitter):
     """A splitter that knows where the model will predict."""
 
     _: KW_ONLY
-    prediction_area: Any
+    prediction_area: Area
 
 
 @dataclass(eq=False, repr=False)
@@ -40,9 +40,26 @@ class NNDM(MatchingSplitter):
     thousand rows, use ``KNNDM``.
 
     Args:
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         prediction_area: Points, polygons, or the paths of rasters.
         phi: Match distances only up to this one, such as the range of the autocorrelation.
         min_train: Stop dropping a row's neighbours once this share of the rows is left.
+
+    Raises:
+        ValueError: When splitting, beyond 30,000 rows.
+
+    References:
+        Milà et al. (2022), doi:10.1111/2041-210X.13851.
+
+    Examples:
+        >>> from spatialcv import datasets
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> folds = NNDM(prediction_area=cells).make_folds(plots)
+        >>> len(folds), bool(folds.summary()["n_excluded"].any())
+        (300, True)
     """
 
     _: KW_ONLY
@@ -82,12 +99,28 @@ class KNNDM(MatchingSplitter):
 
     Args:
         n_splits: The number of folds.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         prediction_area: Points, polygons, or the paths of rasters.
         max_fold_share: The largest share of the rows that one fold may test.
         n_repeats: Use this many of the best partitions, which steadies the score.
-        distance_scale: Aim for this multiple of the prediction distances. Each fold trains on
-            fewer rows than the final model, so an exact match errs on the pessimistic side.
+        distance_scale: Aim for this multiple of the prediction distances. Each fold trains on fewer
+            rows than the final model, so an exact match errs on the pessimistic side.
         random_state: The seed.
+
+    Raises:
+        ValueError: When splitting, if no clustering keeps within ``max_fold_share``.
+
+    References:
+        Linnenbrink et al. (2024), doi:10.5194/gmd-17-5897-2024.
+
+    Examples:
+        >>> from spatialcv import datasets, distance_report
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> distance_report(KNNDM(prediction_area=cells), plots, prediction_area=cells).verdict
+        'matched'
     """
 
     n_splits: int = 5

@@ -3,7 +3,7 @@
 import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from spatialcv.folds.timeline import Timeline
 from spatialcv.rows.durations import Size
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.forward import TemporalSplitter, gap_note
+from spatialcv.typing import Columns, Duration
 
 _PERIODS = {"year": "Y", "season": "Q-NOV", "month": "M", "week": "W"}
 
@@ -33,8 +34,8 @@ def _purged(line: Timeline, tests: Spans, gap: Size, embargo: Size = 0) -> Spans
 
 class _PurgedBlocks(TemporalSplitter):
     n_splits: int
-    purge_gap: Any
-    embargo_size: Any
+    purge_gap: Duration
+    embargo_size: Duration | float
 
     def needs(self) -> set[str]:
         return {"timestamps", "end_times"}
@@ -65,15 +66,27 @@ class PurgedKFoldCV(_PurgedBlocks):
         n_splits: The number of blocks.
         purge_gap: Rows, or a duration, dropped on each side of the test block.
         embargo_size: More to drop after it: rows, a duration, or a share of the rows.
-        end_times: Used when the call gives none. No training row's interval, from its
-            timestamp to its end time, touches a test row's.
+        timestamps: Times, a column name, or the names of a date and a time.
+        end_times: Used when the call gives none. No training row's interval, from its timestamp to
+            its end time, touches a test row's.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        López de Prado (2018), Advances in Financial Machine Learning.
+
+    Examples:
+        >>> train, test = PurgedKFoldCV(3, purge_gap=1).make_folds(range(6))[1]
+        >>> train.tolist(), test.tolist()
+        ([0, 5], [2, 3])
     """
 
     n_splits: int = 5
-    purge_gap: Any = 0
-    embargo_size: Any = 0
+    purge_gap: Duration = 0
+    embargo_size: Duration | float = 0
     _: KW_ONLY
-    end_times: Any = None
+    end_times: Columns | None = None
 
     def plan(self, samples: Samples) -> Plan:
         return self._block_plan(samples, np.arange(self.n_splits)[:, None])
@@ -81,14 +94,35 @@ class PurgedKFoldCV(_PurgedBlocks):
 
 @dataclass(eq=False, repr=False)
 class CombinatorialPurgedCV(_PurgedBlocks):
-    """``PurgedKFoldCV`` that tests every choice of ``n_test_splits`` of the blocks."""
+    """``PurgedKFoldCV`` that tests every choice of ``n_test_splits`` of the blocks.
+
+    Each block is then tested under several training sets, which steadies the score.
+
+    Args:
+        n_splits: The number of blocks of time.
+        n_test_splits: How many of the blocks each fold tests.
+        purge_gap: Rows, or a duration, dropped on each side of a test block.
+        embargo_size: More to drop after it: rows, a duration, or a share of the rows.
+        timestamps: Times, a column name, or the names of a date and a time.
+        end_times: When each row's outcome ends, as times or a column name.
+
+    Raises:
+        ValueError: When splitting, beyond 100,000 folds.
+
+    References:
+        López de Prado (2018), Advances in Financial Machine Learning.
+
+    Examples:
+        >>> len(CombinatorialPurgedCV(5, 2).make_folds(range(20)))
+        10
+    """
 
     n_splits: int = 5
     n_test_splits: int = 2
-    purge_gap: Any = 0
-    embargo_size: Any = 0
+    purge_gap: Duration = 0
+    embargo_size: Duration | float = 0
     _: KW_ONLY
-    end_times: Any = None
+    end_times: Columns | None = None
 
     def fixed_count(self) -> int:
         return math.comb(self.n_splits, self.n_test_splits)
@@ -112,14 +146,28 @@ class CombinatorialPurgedCV(_PurgedBlocks):
 class LeavePeriodOut(TemporalSplitter):
     """Test each calendar period in turn, and train on those before and after it.
 
+    It shows whether a model holds in a year or a season that it has not met.
+
     Args:
-        period: By the local clock. Weeks start on Monday. Seasons start in December, March,
-            June and September. January 2020 and January 2021 are two periods.
+        period: By the local clock. Weeks start on Monday. Seasons start in December, March, June
+            and September. January 2020 and January 2021 are two periods.
         gap: Rows, or a duration, dropped on each side of the test rows.
+        timestamps: Times, a column name, or the names of a date and a time.
+
+    Raises:
+        ValueError: When splitting, if the timestamps are no dates or years.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
+
+    Examples:
+        >>> days = ["2020-12-31", "2021-01-01", "2021-07-01"]
+        >>> [test.tolist() for _, test in LeavePeriodOut("year").split(days, timestamps=days)]
+        [[0], [1, 2]]
     """
 
     period: Literal["year", "season", "month", "week"] = "year"
-    gap: Any = 0
+    gap: Duration = 0
 
     def plan(self, samples: Samples) -> Plan:
         check_choice("period", self.period, _PERIODS)

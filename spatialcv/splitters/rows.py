@@ -32,7 +32,25 @@ class Shuffling(Splitter):
 
 @dataclass(eq=False, repr=False)
 class KFold(Shuffling):
-    """scikit-learn's ``KFold``, with a ``Folds`` result. Only for independent rows."""
+    """scikit-learn's ``KFold``, with a ``Folds`` result. Only for independent rows.
+
+    With located or repeated rows it flatters a model, and serves to show by how much.
+
+    Args:
+        n_splits: The number of folds.
+        shuffle: Let ``random_state`` choose among the splits.
+        random_state: The seed. None draws new folds on each call.
+
+    Raises:
+        ValueError: When splitting, if there are fewer rows than folds.
+
+    References:
+        Kohavi (1995), Proceedings of IJCAI 14, 1137-1143.
+
+    Examples:
+        >>> [test.tolist() for _, test in KFold(2).split([5, 6, 7, 8])]
+        [[0, 1], [2, 3]]
+    """
 
     def plan(self, samples: Samples) -> Plan:
         return self._delegate(model_selection.KFold, np.zeros(samples.n, dtype=np.intp))
@@ -48,7 +66,26 @@ class KFold(Shuffling):
 
 @dataclass(eq=False, repr=False)
 class StratifiedKFold(KFold):
-    """scikit-learn's ``StratifiedKFold``. A continuous y is stratified by quintile."""
+    """scikit-learn's ``StratifiedKFold``. A continuous y is stratified by quintile.
+
+    Each fold gets the same mix of classes, so that a rare one is always tested.
+
+    Args:
+        n_splits: The number of folds.
+        shuffle: Let ``random_state`` choose among the splits.
+        random_state: The seed. None draws new folds on each call.
+
+    Raises:
+        ValueError: When splitting, if there are fewer rows than folds.
+
+    References:
+        Kohavi (1995), Proceedings of IJCAI 14, 1137-1143.
+
+    Examples:
+        >>> ill = [0, 0, 1, 1]
+        >>> [test.tolist() for _, test in StratifiedKFold(2).split(ill, ill)]
+        [[0, 2], [1, 3]]
+    """
 
     def needs(self) -> set[str]:
         return {"y"}

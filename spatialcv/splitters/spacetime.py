@@ -12,6 +12,7 @@ from spatialcv.folds.testsets import Crossed
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.forward import TemporalSplitter
+from spatialcv.typing import Column, Columns, Table
 
 
 @dataclass(eq=False, repr=False)
@@ -24,6 +25,18 @@ class SpaceTimeCV(Splitter):
     Args:
         space: Any spatial or grouped splitter.
         time: Any temporal splitter.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        Meyer et al. (2018), doi:10.1016/j.envsoft.2017.12.001.
+
+    Examples:
+        >>> from spatialcv import GroupKFold, TimeSeriesSplit, datasets
+        >>> cv = SpaceTimeCV(GroupKFold(3), TimeSeriesSplit(2))
+        >>> len(cv.make_folds(datasets.simulate_patients(), groups="patient", timestamps="date"))
+        6
     """
 
     space: Splitter
@@ -58,7 +71,11 @@ class SpaceTimeCV(Splitter):
         return where and when and where * when
 
     def get_n_splits(
-        self, X: Any = None, y: Any = None, groups: Any = None, **metadata: Any
+        self,
+        X: Table | None = None,
+        y: Column | None = None,
+        groups: Columns | None = None,
+        **metadata: Any,
     ) -> int:
         """The number of folds of these rows. Without them, the number if no pair is skipped."""
         known = self.own_metadata() | {k: v for k, v in metadata.items() if v is not None}

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -30,6 +30,7 @@ from spatialcv.rows.samples import Samples
 from spatialcv.sources.polygons import read_blocks
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
+from spatialcv.typing import CRS, Columns, Coordinates, Shapes
 
 
 @dataclass(eq=False, repr=False)
@@ -37,9 +38,9 @@ class SpatialSplitter(Splitter):
     """A splitter that reads coordinates."""
 
     _: KW_ONLY
-    coordinates: Any = None
-    groups: Any = None
-    crs: Any = None
+    coordinates: Coordinates | None = None
+    groups: Columns | None = None
+    crs: CRS | None = None
     units: str | None = None
 
     def needs(self) -> set[str]:
@@ -72,20 +73,26 @@ class SpatialBlockCV(SpatialSplitter):
 
     Args:
         n_splits: The number of folds.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         block_size: The side of a square, or the width of a hexagon: ``"20 km"``, ``"10%"``,
             ``"auto"`` or a number. By default, a size that gives each fold about four blocks.
         block_shape: ``"kmeans"`` makes as many clusters as there would be occupied squares.
-        blocks: Your own polygons, such as counties. Every row must lie in one. Or
-            ``"groups"``, to hold out whole groups wherever they lie.
-        assignment: How blocks go to folds: so that folds have equal rows, at random, in
-            reading order, or so that blocks with a common edge never share a fold.
+        blocks: Your own polygons, such as counties. Every row must lie in one. Or ``"groups"``, to
+            hold out whole groups wherever they lie.
+        assignment: How blocks go to folds: so that folds have equal rows, at random, in reading
+            order, or so that blocks with a common edge never share a fold.
         stratify: Also balance the classes of y, or its quintiles if it is continuous.
         n_repeats: Repeat with the grid moved and the blocks dealt afresh.
         random_state: The seed. None draws new folds on each call.
-        coordinates: Used when the call gives none; see ``make_folds``.
-        groups: Likewise. Rows that share a group with a test row are excluded.
-        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
-        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Raises:
+        ValueError: When splitting, if there are fewer occupied blocks than folds.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
 
     Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
@@ -97,7 +104,7 @@ class SpatialBlockCV(SpatialSplitter):
     _: KW_ONLY
     block_size: str | float | None = None
     block_shape: Literal["grid", "hexagon", "kmeans"] = "grid"
-    blocks: Any = None
+    blocks: Shapes | Literal["groups"] | None = None
     assignment: Literal["balanced", "random", "systematic", "checkerboard"] = "balanced"
     stratify: bool = False
     n_repeats: int = 1
@@ -223,13 +230,31 @@ class BufferedSpatialCV(SpatialBlockCV):
     """Spatial blocks, with the rows near a test row also kept out of training.
 
     Rows on either side of a block's edge are still neighbours. A buffer removes that leak.
-    The other arguments are those of ``SpatialBlockCV``.
 
     Args:
-        buffer_size: Training rows are strictly farther than this from every test row:
-            ``"5 km"``, ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge,
-            so 0 excludes those that touch. ``"2 neighbours"`` also excludes those that touch
-            them, which is queen contiguity of the second order.
+        n_splits: The number of folds.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+        block_size: The side of a block, such as ``"20 km"``. By default, about four blocks to a
+            fold.
+        block_shape: Squares, hexagons or k-means clusters.
+        blocks: Your own polygons, or ``"groups"``, as for ``SpatialBlockCV``.
+        assignment: How blocks go to folds, as for ``SpatialBlockCV``.
+        stratify: Also balance the classes of y, or its quintiles if it is continuous.
+        n_repeats: How many times to deal the folds afresh.
+        random_state: The seed. None draws new folds on each call.
+        buffer_size: Training rows are strictly farther than this from every test row: ``"5 km"``,
+            ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge, so 0 excludes those
+            that touch. ``"2 neighbours"`` also excludes those that touch them, which is queen
+            contiguity of the second order.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        Roberts et al. (2017), doi:10.1111/ecog.02881.
 
     Examples:
         >>> xy = np.random.default_rng(0).uniform(0, 100, (200, 2))
@@ -252,6 +277,26 @@ class BufferedLeaveOneOut(SpatialSplitter):
     """Test each row alone, and train on the rows strictly farther than ``buffer_size``.
 
     It wastes the least data, at the price of one fit per row. Folds are built one at a time.
+
+    Args:
+        buffer_size: Training rows are strictly farther than this from the test rows: ``"5 km"``,
+            ``"10%"``, ``"auto"``, ``"2 neighbours"`` or a number.
+        coordinates: Geometry, an (n, 2) array or two column names. By default, X's geometry.
+        groups: Labels or a column name. No group is on both sides of a split.
+        crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
+        units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+
+    Raises:
+        ValueError: When splitting, if a fold is left with no training rows.
+
+    References:
+        Le Rest et al. (2014), doi:10.1111/geb.12161.
+
+    Examples:
+        >>> xy = [[0, 0], [1, 0], [5, 0]]
+        >>> folds = BufferedLeaveOneOut("2 km", units="km").split(xy, coordinates=xy)
+        >>> [(a.tolist(), b.tolist()) for a, b in folds]
+        [([2], [0]), ([2], [1]), ([0, 1], [2])]
     """
 
     buffer_size: str | float

@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, first_rows, joint_codes, thin
+from spatialcv._common import Array, first_rows, joint_codes, sample_positions
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
@@ -22,8 +22,8 @@ from spatialcv.viz.scene import MOST_SHAPES, simplified
 from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
 from spatialcv.viz.view import View, frame_around
 
-_MOST_MAPPED = 100_000
-_MOST_STEPS = 2_000
+_MOST_MAPPED = 100_000  # about as many as the figure has room for
+_MOST_STEPS = 2_000  # more than the figure has pixels across
 
 
 def distance_unit(locations: Locations, longest: float) -> tuple[float, str]:
@@ -59,7 +59,9 @@ def plot_variogram(estimate: Any) -> Sheet:
 
 def _draw_distribution(axes: Axes, values: Array, colour: str, label: str) -> None:
     if len(values := values[np.isfinite(values)]):
-        axes.ecdf(np.sort(values)[thin(len(values), _MOST_STEPS)], color=colour, label=label)
+        axes.ecdf(
+            np.sort(values)[sample_positions(len(values), _MOST_STEPS)], color=colour, label=label
+        )
     axes.set_ylim(0, 1.02)
 
 
@@ -85,7 +87,7 @@ def draw_values(
     axes: Axes, locations: Locations, values: Array, scale: ScalarMappable, label: str, tiled: bool
 ) -> None:
     """Map one value per row. ``tiled`` points are a grid, and are drawn to fill it."""
-    rows = thin(len(locations), _MOST_MAPPED)
+    rows = sample_positions(len(locations), _MOST_MAPPED)
     shown, view = locations.take(rows), View.of(locations)
     shapes = view.place(
         (shown if len(rows) <= MOST_SHAPES else replace(shown, shapes=None)).to_series()

@@ -11,8 +11,8 @@ from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 
 MOST_BARS = 40
-_MOST_SLOTS = 500
-_BAR = 0.76
+_MOST_SLOTS = 500  # each then has a pixel or two
+_BAR = 0.76  # of a line's height, which leaves a gap between bars
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Diagram:
         """
         plan, samples = folds.plan.time, folds.samples
         if chosen is None or folds.plan.crossed:
-            chosen = spread_evenly(len(plan), MOST_BARS)
+            chosen = evenly_spaced(len(plan), MOST_BARS)
         partitions, dividers = plan.units, np.empty(0)
         timed = plan.periods is not None and samples.timestamps is not None
         if timed and dates:
@@ -57,7 +57,7 @@ class Diagram:
         return cls(pd.concat(bars, ignore_index=True), chosen, label, y_label, dividers)
 
 
-def spread_evenly(n: int, most: int) -> list[int]:
+def evenly_spaced(n: int, most: int) -> list[int]:
     return np.linspace(0, n - 1, min(n, most)).round().astype(int).tolist()
 
 

@@ -15,7 +15,7 @@ from spatialcv.sources.rasters import is_raster
 from spatialcv.viz.charts import distance_unit, draw_values, map_sheet
 from spatialcv.viz.style import BLUE, GREY, ORANGE, Sheet, tidy
 
-_MAPPED_CELLS = 60_000
+_MAPPED_CELLS = 60_000  # a coarse map is enough for a page, and quick to predict
 
 
 def plot_error_profile(profile: ErrorProfile) -> Sheet:

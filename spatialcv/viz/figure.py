@@ -18,7 +18,7 @@ from spatialcv._progress import shows_progress
 from spatialcv.folds.colours import fold_colours
 from spatialcv.folds.result import Folds
 from spatialcv.viz import canvas
-from spatialcv.viz.diagram import Diagram, spread_evenly
+from spatialcv.viz.diagram import Diagram, evenly_spaced
 from spatialcv.viz.scene import Scene
 from spatialcv.viz.style import (
     INK,
@@ -32,7 +32,7 @@ from spatialcv.viz.style import (
     tidy,
 )
 
-_MOST_PANELS = 11
+_MOST_PANELS = 11  # with the overview, they fill three lines of four
 _WIDTH, _TITLE_WIDTH = 9.0, 3.0  # inches
 _MARKERS = ("o", "^", "x")
 
@@ -65,7 +65,7 @@ def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool)
     if numbers is None:
         first_repeat = plan.units.n_folds if plan.units else len(in_space)
         most = 5 if plan.one_by_one else _MOST_PANELS
-        numbers = spread_evenly(first_repeat, most)
+        numbers = evenly_spaced(first_repeat, most)
     elif plan.crossed:
         numbers = sorted(set(plan.along_axes(np.array(numbers))[0].tolist()))
     scene = Scene.of(in_space, numbers, outline, rows)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, first_rows, joint_codes, number, thin
+from spatialcv._common import Array, first_rows, joint_codes, number, sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.folds.colours import fold_colours
 from spatialcv.folds.reasons import explained_roles
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import fold_table
-from spatialcv.viz.diagram import Diagram, spread_evenly
+from spatialcv.viz.diagram import Diagram, evenly_spaced
 from spatialcv.viz.figure import is_spatial
 from spatialcv.viz.packing import packed, packed_column
 from spatialcv.viz.page import Page
@@ -21,7 +21,7 @@ from spatialcv.viz.tiles import Basemap, tile_source
 from spatialcv.viz.webmap import map_data
 
 MOST_ROWS = 2_000_000
-_MOST_CHOICES = 1000
+_MOST_CHOICES = 1000  # a longer list is no use in a picker
 _MOST_ROLES = 50_000_000  # folds to choose from, times rows
 _MOST_COSTLY_CHOICES = 25  # when each needs a buffer around very many rows
 
@@ -33,8 +33,8 @@ def explore(
     """``extra`` holds the user's columns, to show with each row."""
     plan, n, tiles = folds.plan, folds.samples.n, tile_source(basemap)
     summary = fold_table(plan, folds.samples, distances=False, dates=rows)
-    offered = spread_evenly(len(folds), _most_choices(folds))
-    listed, remarks = thin(n, MOST_ROWS) if rows else np.arange(0), []
+    offered = evenly_spaced(len(folds), _most_choices(folds))
+    listed, remarks = sample_positions(n, MOST_ROWS) if rows else np.arange(0), []
     if len(offered) < len(folds):
         remarks.append(f"The picker offers {len(offered):,} of the {len(folds):,} folds.")
     if 0 < len(listed) < n:

@@ -48,6 +48,7 @@ _NOTES = {
     "blocks": "Blocks were {} wide.",
     "at random": "Locations went to folds at random, {}.",
     "distance mismatch W": "Test and prediction distances differed by W = {}.",
+    "skipped": "We skipped {}.",
     "gap": "A gap of {} lay between training and test.",
     "embargo": "An embargo of {} followed it.",
 }

@@ -19,7 +19,7 @@ from spatialcv.viz.page import Page
 from spatialcv.viz.scores import plot_selection_frequency
 from spatialcv.viz.verdict import STATUSES, verdict
 
-_MOST_COLUMNS = 9
+_MOST_COLUMNS = 9  # beside the fold's number, they fit across A4
 _ROUNDING = 1e-14  # what is left of a score of 0
 
 

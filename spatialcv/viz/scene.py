@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from spatialcv._common import Array, arg, first_rows, joint_codes, thin
+from spatialcv._common import Array, arg, first_rows, joint_codes, sample_positions
 from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
@@ -19,7 +19,7 @@ MOST_POINTS = 20_000
 MOST_SHAPES = 5_000
 MOST_BLOCKS = 10_000
 _MOST_EXACT_DISCS = 2_000  # for one fold; many folds share five times that
-_MOST_VERTICES = 60_000
+_MOST_VERTICES = 60_000  # more are slow to draw, and finer than a figure shows
 _NOTHING = np.empty(0, dtype=object)
 
 
@@ -149,7 +149,7 @@ def _rows(
     one_by_one = folds.plan.one_by_one
     columns = [locations.x, locations.y] + ([] if one_by_one else [first_fold])
     distinct = first_rows(joint_codes(*columns))
-    drawn = distinct[thin(len(distinct), MOST_POINTS)]
+    drawn = distinct[sample_positions(len(distinct), MOST_POINTS)]
     if len(drawn) < len(distinct):
         remarks.append(f"Points are thinned: {len(drawn):,} of {len(locations):,} rows are drawn.")
     drawn = np.union1d(drawn, chosen) if one_by_one else drawn

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spatialcv.evaluation.comparison import Comparison
     from spatialcv.evaluation.selection import ForwardSelection
 
-_MOST_BARS = 30
+_MOST_BARS = 30  # whose labels can still be read
 
 
 def plot_comparison(comparison: "Comparison") -> Sheet:

@@ -16,7 +16,7 @@ from spatialcv.geo.metric import Bounds
 from spatialcv.geo.reprojection import reprojected
 from spatialcv.rows.samples import geometry_of
 
-_MERCATOR_RADIUS = 6_378_137
+_MERCATOR_RADIUS = 6_378_137  # metres, by the definition of Web Mercator
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from spatialcv.viz.scene import Backdrop, simplified
 from spatialcv.viz.view import View
 
 MOST_SHAPES = 100_000
-_MOST_VERTICES = 1_000_000
+_MOST_VERTICES = 1_000_000  # a few megabytes, which a browser still draws quickly
 _MANY_LOCATIONS = 200_000
 # A step is 2 m on a map of the world, or 40 m with so many locations that the page must be spared.
 _STEPS, _FEWER_STEPS = 1 << 24, 1 << 20

@@ -371,4 +371,4 @@ def test_features_that_are_no_plain_table_still_get_a_report(tmp_path):
         (Ridge(), sparse.csr_array(rows[MARKERS])),
     ):
         scv.evaluate(model, X, rows["ill"], cv=scv.KFold()).to_file(tmp_path / "a.html")
-        assert "Estimated rmse" in (tmp_path / "a.html").read_text("utf-8")
+        assert "mean square error is estimated" in (tmp_path / "a.html").read_text("utf-8")

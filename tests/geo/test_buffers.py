@@ -6,7 +6,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 import spatialcv as scv
-from spatialcv.geo.buffers import closest_approach, spread
+from spatialcv.geo.buffers import bits_within, closest_approach
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.proximity import nearest
 from tests.helpers import (
@@ -50,7 +50,7 @@ def stripes(xy, count=5):
 def test_the_raster_path_equals_a_plain_search(pattern, radius):
     xy = PLANAR[pattern]
     space, fold = Locations.from_xy(*xy.T.copy()).ground, stripes(xy)
-    near = spread(space, (1 << fold).astype(np.uint8), radius)
+    near = bits_within(space, (1 << fold).astype(np.uint8), radius)
     for k in range(5):
         expected = cKDTree(xy[fold == k]).query(xy, distance_upper_bound=radius + 1)[0] <= radius
         np.testing.assert_array_equal(near >> k & 1, expected)
@@ -60,7 +60,7 @@ def test_the_raster_path_equals_a_plain_search(pattern, radius):
 def test_the_raster_path_equals_geod(name):
     lonlat, radius = ON_THE_GLOBE[name]
     space, fold = Locations.from_xy(*lonlat.T.copy(), 4326).ground, stripes(lonlat)
-    near = spread(space, (1 << fold).astype(np.uint8), radius)
+    near = bits_within(space, (1 << fold).astype(np.uint8), radius)
     for k in (0, 3):
         distance = geodesics(lonlat, lonlat[fold == k]).min(axis=1)
         np.testing.assert_array_equal(near >> k & 1, distance <= radius)
@@ -76,7 +76,7 @@ def test_close_calls_are_settled_on_the_ellipsoid(metres):
     folds = scv.BufferedLeaveOneOut(f"{metres} m").make_folds(frame(np.r_[[[20, 35]], ring], 4326))
     assert folds[0][0].tolist() == list(range(2, 37, 2))
     space = folds.samples.coordinates.ground
-    near = spread(space, (np.arange(37) == 0).astype(np.uint8), metres)
+    near = bits_within(space, (np.arange(37) == 0).astype(np.uint8), metres)
     assert np.flatnonzero(near == 0).tolist() == list(range(2, 37, 2))
 
 

@@ -87,7 +87,7 @@ def test_saved_exclusions_stand_whatever_is_measured_later(tmp_path, monkeypatch
         folds = designs(ROWS)[name].make_folds(ROWS)
         folds.to_file(tmp_path / f"{name}.gpkg")
         saved[name] = as_lists(folds)
-    for search in ("spread", "around", "separations"):
+    for search in ("bits_within", "around", "separations"):
         monkeypatch.delattr(exclusions, search)
     assert {name: as_lists(scv.read_folds(tmp_path / f"{name}.gpkg")) for name in saved} == saved
 

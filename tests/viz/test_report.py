@@ -52,7 +52,7 @@ def test_every_design_has_its_prose(name):
     rows = panel(n_sites=15)
     result = scv.evaluate(Ridge(), rows, "label", features=["value"], cv=designs(rows)[name])
     text = methods(result)
-    assert f"on {len(result.folds)} folds by " in text
+    assert f"on {len(result.folds)} fold" in text
     assert not any(mark in text for mark in ("<", "{", "None", "nan ", "the splits of"))
 
 
