@@ -1,4 +1,4 @@
-"""Choose the reader for a file, and read the formats that state their columns' types."""
+"""Choose the reader for a file, and read every format but delimited text."""
 
 import gzip
 import json
@@ -16,11 +16,12 @@ import geopandas
 import pandas as pd
 import pyogrio
 
-from spatialcv._common import arg, import_extra
+from spatialcv._common import arg, check_choice, import_extra, listing
 from spatialcv._progress import shows_progress
+from spatialcv.sources.delimited import Opener, read_delimited
+from spatialcv.sources.layout import HEAD_LINES, split_head, under_header
 from spatialcv.sources.paths import gdal_path
-from spatialcv.sources.sheet import Sheet
-from spatialcv.sources.tables import Opener, choose_layer, read_delimited, read_excel
+from spatialcv.sources.sheet import Sheet, usual_mark
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".rdb")
 _EXCEL = (".xlsx", ".xlsm")
@@ -70,7 +71,7 @@ def _read(file: Path, labels: list[str], options: dict[str, Any]) -> Sheet:
         layout = taking("sep", "decimal", "skip_rows", "encoding")
         return read_delimited(opener, file.name, labels=labels, **layout)
     if suffix in _EXCEL:
-        return read_excel(opener, file.name, **taking("layer", "decimal", "skip_rows"))
+        return _read_excel(opener, file.name, **taking("layer", "decimal", "skip_rows"))
     if suffix in _VECTOR:
         table = _read_vector(file, member, **taking("layer", "encoding"))
     elif suffix in (".dta", *_PARQUET):
@@ -90,13 +91,46 @@ def _member(file: Path, options: dict[str, Any]) -> str:
         return names[0]
     stems = [PurePosixPath(name).stem for name in names]
     stems = stems if len(set(stems)) == len(stems) else names
-    return names[stems.index(choose_layer(file.name, stems, options.pop("layer", None)))]
+    return names[stems.index(_choose_layer(file.name, stems, options.pop("layer", None)))]
 
 
 @contextmanager
 def _unzipped(file: Path, member: str) -> Iterator[IO[bytes]]:
     with zipfile.ZipFile(file) as archive, archive.open(member) as opened:
         yield opened
+
+
+def _read_excel(
+    opener: Opener, source: str, layer: str | None, decimal: str | None, skip_rows: int | None
+) -> Sheet:
+    def text(value: object) -> str:
+        if not isinstance(value, float):
+            return str(value)
+        # A fourth decimal keeps the number 1.234 from being taken for a thousand and more.
+        return f"{value}0" if repr(value)[-4:-3] == "." else repr(value)
+
+    check_choice("decimal", decimal, (None, ".", ","))
+    with opener() as file, pd.ExcelFile(file, engine="openpyxl") as book:
+        read = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
+        names = [name for name in book.sheet_names if not read(name, nrows=200).empty]
+        chosen = _choose_layer(source, names, layer)
+        cells = read(chosen).map(text)
+    header, body = split_head(cells.head(HEAD_LINES + (skip_rows or 0)), source, skip_rows)
+    cells = cells.set_axis(cells.index + 1).loc[header.name + 1 :]
+    cells = cells.mask(cells.map(str.strip) == "").astype("category")
+    return Sheet(under_header(cells, header, source), source, True, decimal or usual_mark(body))
+
+
+def _choose_layer(source: str, names: list[str], wanted: str | None) -> str:
+    if not names:
+        raise ValueError(f"{source} holds no rows.")
+    matches = [name for name in names if wanted is None or name.lower() == wanted.lower()]
+    if len(matches) != 1:
+        problem = "several layers" if wanted is None else f"no layer {wanted!r}"
+        raise ValueError(
+            f"{source} has {problem}. Give {arg('layer')} as one of {listing(names, 40)}."
+        )
+    return matches[0]
 
 
 def _read_parquet(opener: Opener) -> pd.DataFrame:
@@ -125,7 +159,7 @@ def _read_vector(
         layers = pyogrio.list_layers(source)
         with_geometry = [name for name, kind in layers if kind is not None]
         names = with_geometry if with_geometry and layer is None else list(layers[:, 0])
-        layer = choose_layer(file.name, names, layer)
+        layer = _choose_layer(file.name, names, layer)
         read = partial(pyogrio.read_dataframe, source, layer, encoding=encoding, fid_as_index=True)
         try:
             table = read(mixed_offsets_as_utc=False)

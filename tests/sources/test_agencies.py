@@ -229,3 +229,11 @@ def test_bare_missing_values_from_r_and_padded_codes(tmp_path):
     rows = read(tmp_path, '"","use","TMP"\n"1","urban","+0044,5"\n"2",NA,"-0011,1"\n')
     assert rows["use"].isna().tolist() == [False, True]
     assert rows["TMP"].tolist() == ["+0044,5", "-0011,1"]
+
+
+@pytest.mark.parametrize("layout", ['a,"{}",1', "a\t{}\t1"])
+def test_outlines_of_many_vertices_as_text(tmp_path, layout):
+    outline = shapely.Point(9, 50).buffer(1, quad_segs=3000)
+    header = layout.replace("a", "name").replace("1", "n").format("wkt")
+    rows = read(tmp_path, "\n".join([header, *[layout.format(outline.wkt)] * 3]), crs=4326)
+    assert rows.geom_equals_exact(outline, 1e-9).tolist() == [True] * 3

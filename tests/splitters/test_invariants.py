@@ -24,7 +24,7 @@ PLACES = [
 def test_every_public_splitter_is_covered():
     public = {getattr(scv, name) for name in scv.__all__}
     splitters = {kind for kind in public if isinstance(kind, type) and issubclass(kind, Splitter)}
-    assert splitters == {type(cv) for cv in designs(panel()).values()}
+    assert splitters - {Splitter} == {type(cv) for cv in designs(panel()).values()}
 
 
 @pytest.mark.parametrize("name", designs(panel()))

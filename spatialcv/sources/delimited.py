@@ -1,25 +1,22 @@
-"""Find the table in a CSV file or an Excel sheet. pandas does the parsing."""
+"""Read a CSV file or its like. pandas does the parsing."""
 
 import csv
 from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from spatialcv._common import Mask, arg, check_choice, listing
-from spatialcv.rows.numbers import looks_numeric
+from spatialcv._common import arg, check_choice
+from spatialcv.sources.layout import HEAD_LINES, split_head, under_header
 from spatialcv.sources.sheet import NO_NUMBER, Sheet, is_identifier, names_a_label, usual_mark
 
 #: Gives a file's path, or opens it afresh inside an archive.
 Opener: TypeAlias = Callable[[], AbstractContextManager[Path | IO[bytes]]]
 _SEPARATORS = (",", ";", "\t", "|")
-_HEAD = 2000  # lines that settle the layout; a USGS file has a comment for each of its sites
-_LONGEST_LINE = 100_000  # characters of each that are looked at
+_LONGEST_LINE, _LONG_CELL = 100_000, r"(\([^\"]{10})[^\"\t;|]{1000,}"
 
 
 def read_delimited(
@@ -38,8 +35,10 @@ def read_delimited(
 
     try:
         whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
-        lines = parse(nrows=_HEAD + (skip_rows or 0), **whole_lines)[0].fillna("")
-        lines = (lines.str[:_LONGEST_LINE] + "\n").tolist()
+        lines = parse(nrows=HEAD_LINES + (skip_rows or 0), **whole_lines)[0].fillna("")
+        # An outline as text can be longer than the csv module allows a cell to be.
+        brief = lines[lines.str.len() > _LONGEST_LINE].str.replace(_LONG_CELL, r"\1", regex=True)
+        lines = (brief.combine_first(lines) + "\n").tolist()
         if lines and lines[0].startswith(("ÿþ", "þÿ")):
             raise UnicodeError  # UTF-16, which a one-byte encoding would take without complaint
         sep = _separator(lines[skip_rows or 0 :], sep)
@@ -83,7 +82,7 @@ def _read_cells(
         raise _RunawayQuoteError(source, len(head) + 1) from None
     width = max(map(len, head), default=0)
     padded = pd.DataFrame([row + [""] * (width - len(row)) for row in head])
-    header, body = _split_head(padded, source, skip_rows)
+    header, body = split_head(padded, source, skip_rows)
     check_choice("decimal", decimal, (None, ".", ","))
     decimal = decimal or usual_mark(body)
     mark = decimal or ("." if sep == "," else None)
@@ -106,10 +105,7 @@ def _read_cells(
     try:
         try:
             cells = read(kinds)
-        except (
-            ValueError,
-            OverflowError,
-        ):  # further down, a column of numbers holds something else
+        except (ValueError, OverflowError):  # further down, a number column holds something else
             cells = read({place: kind if kind is object else str for place, kind in kinds.items()})
     except pd.errors.ParserError as error:
         problem = str(error).strip().removeprefix("Error tokenizing data. C error: ")
@@ -120,15 +116,15 @@ def _read_cells(
         ) from None
     cells.index += header.name + 1
     for place in (place for place, kind in kinds.items() if kind is object):
-        codes, values = pd.factorize(cells[place].to_numpy(), size_hint=_HEAD)
+        codes, values = pd.factorize(cells[place].to_numpy(), size_hint=HEAD_LINES)
         cells[place] = pd.Categorical.from_codes(codes, values, validate=False)
     _refuse_runaways(cells, sep, source)
-    return Sheet(_named(cells, header, source), source, True, decimal, sep == ",")
+    return Sheet(under_header(cells, header, source), source, True, decimal, sep == ",")
 
 
 def _quickest_kind(head: pd.Series, mark: str | None, labels: Collection[str]) -> Any:
     """How pandas should read a column that starts like this. Only numbers forget their text."""
-    if len(head) < _HEAD // 2 or 2 * head.nunique() < len(head):
+    if len(head) < HEAD_LINES // 2 or 2 * head.nunique() < len(head):
         return object  # few values, which pandas then shares
     present = head[~head.isin(NO_NUMBER)]
     # Whole numbers of several widths are not padded with zeros, here or further down.
@@ -171,103 +167,3 @@ def _separator(lines: list[str], given: str | None) -> str:
 
     best = max(_SEPARATORS, key=regularity)
     return " " if regularity(best)[0] < regularity(" ")[0] / 2 > 0.45 * len(lines) else best
-
-
-def read_excel(
-    opener: Opener, source: str, layer: str | None, decimal: str | None, skip_rows: int | None
-) -> Sheet:
-    def text(value: object) -> str:
-        if not isinstance(value, float):
-            return str(value)
-        # A fourth decimal keeps the number 1.234 from being taken for a thousand and more.
-        return f"{value}0" if repr(value)[-4:-3] == "." else repr(value)
-
-    check_choice("decimal", decimal, (None, ".", ","))
-    with opener() as file, pd.ExcelFile(file, engine="openpyxl") as book:
-        read = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
-        names = [name for name in book.sheet_names if not read(name, nrows=200).empty]
-        chosen = choose_layer(source, names, layer)
-        cells = read(chosen).map(text)
-    header, body = _split_head(cells.head(_HEAD + (skip_rows or 0)), source, skip_rows)
-    cells = cells.set_axis(cells.index + 1).loc[header.name + 1 :]
-    cells = cells.mask(cells.map(str.strip) == "").astype("category")
-    return Sheet(_named(cells, header, source), source, True, decimal or usual_mark(body))
-
-
-def choose_layer(source: str, names: list[str], wanted: str | None) -> str:
-    if not names:
-        raise ValueError(f"{source} holds no rows.")
-    matches = [name for name in names if wanted is None or name.lower() == wanted.lower()]
-    if len(matches) != 1:
-        problem = "several layers" if wanted is None else f"no layer {wanted!r}"
-        raise ValueError(
-            f"{source} has {problem}. Give {arg('layer')} as one of {listing(names, 40)}."
-        )
-    return matches[0]
-
-
-def _split_head(
-    head: pd.DataFrame, source: str, skip_rows: int | None
-) -> tuple[pd.Series, pd.DataFrame]:
-    """The header, named by its line, and the first rows below it. Above it is a title."""
-    head = head.set_axis(head.index + 1).iloc[skip_rows or 0 :]
-    head = head.fillna("").astype(str).apply(lambda column: column.str.strip())
-    head = head[(head != "").any(axis=1)]
-    if len(head) < 2:
-        raise ValueError(f"{source} holds no rows below a header.")
-    if skip_rows is not None:
-        return head.iloc[0], head.iloc[1:]
-    numeric = head.apply(looks_numeric).to_numpy(bool)
-    filled = (head != "").to_numpy()
-    # R leaves the name of its first column empty.
-    counts = filled[:, filled.any(axis=0)][:, 1:].sum(axis=1) + 1
-    full = counts > 0.7 * pd.Series(counts[counts >= min(counts.max(), 2)]).mode().max()
-    above = counts[: (full & numeric.any(axis=1)).argmax()]
-    start = int(above.argmax() if len(above) and full[above.argmax()] else full.argmax())
-    has_numbers = numeric[start + 1 :].any(axis=0)
-    if (
-        has_numbers.any()
-        and numeric[start, has_numbers & filled[start]].all() & numeric[start].any()
-    ):
-        raise ValueError(
-            f"{source} seems to have no header: line {head.index[start]} holds numbers. Add a "
-            "line of column names. If those numbers are the names, give "
-            f"{arg('skip_rows', int(head.index[start]) - 1)}."
-        )
-    return head.iloc[start], head.iloc[start + 1 :]
-
-
-def _named(cells: pd.DataFrame, header: pd.Series, source: str) -> pd.DataFrame:
-    """The cells under their columns' names, less empty rows and any closing remark."""
-    filled = cells.notna()
-    header = header.reindex(cells.columns, fill_value="")
-    kept = header.index[(header != "") | filled.any()]
-    # A cell beyond the header's last name means a stray separator has shifted that line.
-    if len(beyond := kept[kept > header.index[header != ""].max()]):
-        raise ValueError(
-            f"Line {filled[beyond].any(axis=1).idxmax()} of {source} has more cells than the "
-            f"header on line {header.name}. Quote values that hold the separator, name every "
-            f"column, or give {arg('sep')} or {arg('skip_rows')}."
-        )
-    is_row = filled.to_numpy().any(axis=1)
-    if len(kept) > 1:
-        has_data = filled[kept[1:]].to_numpy().any(axis=1)
-        closing = np.flatnonzero(has_data)[-1] + 1 if has_data.any() else len(cells)
-        leading = cells[kept[0]]
-        is_row[closing:] &= _is_like(leading.iloc[closing:], leading.iloc[:closing].tail(200))
-    names = pd.Series([header[place] or f"column_{place + 1}" for place in kept])
-    again = names.groupby(names).cumcount()
-    names = names.where(again == 0, names + "." + again.astype(str))
-    cells = cells[kept].set_axis(names.tolist(), axis=1)
-    return cells if is_row.all() else cells[is_row]
-
-
-def _is_like(values: pd.Series, others: pd.Series) -> Mask:
-    """Whether values are numbers, or have the run of letters, digits and marks of some others."""
-
-    def form(text: pd.Series) -> pd.Series:
-        return text.replace({r"\d+": "0", r"[^\W\d]+": "a"}, regex=True)
-
-    text = values.astype(str).str.strip()
-    alike = form(text).isin(form(others.astype(str))) & (text.str.lower() != "end")
-    return (alike | looks_numeric(text)).to_numpy(bool)
