@@ -45,9 +45,7 @@ def group_leakage(evidence: Evidence) -> Check:
     if groups is None:
         return hidden_groups(evidence)
     if len(rows := evidence.straddling(groups)):
-        message = (
-            f"The group of {counted(len(rows), 'test row')} is also in training. Split by group."
-        )
+        message = f"Training holds the group of {counted(len(rows), 'test row')}. Split by group."
         return Check(FAILED, message, rows)
     return Check(PASSED, f"None of the {groups.max() + 1:,} groups is on both sides of a fold.")
 

@@ -58,7 +58,7 @@ def verdict(result: "Evaluation", metric_name: str = "") -> str:
         return f"The model does not beat {rival}."
     margin = result.jackknife.margin_of_difference(metric, result.weighted_tables[1])
     if np.isnan(margin):
-        return f"The model beats {rival}, though nothing says by how sure a margin."
+        return f"The model is ahead of {rival}, but with no interval that could be chance."
     if lead <= margin:
         return f"The model does not clearly beat {rival}: its lead could be chance."
     return f"The model beats {rival}."

@@ -36,7 +36,7 @@ class Units:
 
     def __str__(self) -> str:
         plain, merged = self.plain.max() + 1, self.merged.max() + 1
-        return counted(plain, self.noun) + (f" merged into {merged:,}" if merged < plain else "")
+        return counted(plain, self.noun) + (f" (merged into {merged:,})" if merged < plain else "")
 
 
 def divisions(table: OutOfFold, plan: Plan) -> list[Units]:

@@ -10,6 +10,8 @@ from spatialcv.folds.tables import ROLES, roles
 from spatialcv.rows.samples import Samples
 
 _EXCLUDED = ROLES.index("excluded")
+#: The state of a row that somebody else's split both tests and trains on.
+ON_BOTH_SIDES = 255
 
 
 def explained_roles(plan: Plan, samples: Samples, fold: int, reasons: list[str]) -> Array:
@@ -22,10 +24,14 @@ def explained_roles(plan: Plan, samples: Samples, fold: int, reasons: list[str])
     candidates = _reasons(plan, samples, fold)
     while unexplained.any():
         reason, applies = next(candidates, ("the splits leave it out", unexplained))
+        if not (unexplained & applies).any():
+            continue
         if reason not in reasons:
             reasons.append(reason)
         states[unexplained & applies] += reasons.index(reason)
         unexplained = unexplained & ~applies
+    if (given := plan.tests.as_given(fold)) is not None:
+        states[np.intersect1d(*given)] = ON_BOTH_SIDES
     return states
 
 

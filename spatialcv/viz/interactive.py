@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, first_rows, joint_codes, number, sample_positions
+from spatialcv._common import Array, first_rows, joint_codes, sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.folds.colours import fold_colours
 from spatialcv.folds.reasons import explained_roles
@@ -109,7 +109,7 @@ def _facts(line: dict[str, Any]) -> dict[str, Any]:
 def _moment(value: Any) -> str:
     if isinstance(value, pd.Timestamp | np.datetime64):
         return str(pd.Timestamp(value).floor("s")).removesuffix(" 00:00:00")
-    return number(value) if isinstance(value, float) else str(value)
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def _row_data(

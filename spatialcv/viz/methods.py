@@ -1,21 +1,23 @@
 """A paragraph that could go into a paper: what was run, as it was run, with its sources."""
 
-import inspect
 import numbers
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from importlib import metadata
-from typing import Any
+
+import numpy as np
 
 import spatialcv
-from spatialcv._common import counted, number
+from spatialcv._common import counted, number, sample_positions
 from spatialcv.evaluation.printout import baseline_name
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.folds.plan import Plan
+from spatialcv.folds.reasons import explained_roles
 from spatialcv.splitters.base import Splitter
+from spatialcv.viz.models import MOST_NAMED, grid_in_words, model_in_words
 from spatialcv.viz.verdict import interval_in_words, joined, metric_in_words
 
+_FOLDS_ASKED = 12  # why they exclude rows; a design has few reasons, and they recur
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "geopandas", "pyproj")
-_MOST_NAMED = 40  # features
 #: For each way of citing a work in the text, its entry in the list of references.
 WORKS = {
     "Deming and Stephan 1940": "On a least squares adjustment of a sampled frequency table when "
@@ -50,7 +52,7 @@ _NOTES = {
     "distance mismatch W": "Test and prediction distances differed by W = {}.",
     "skipped": "We skipped {}.",
     "gap": "A gap of {} lay between training and test.",
-    "embargo": "An embargo of {} followed it.",
+    "embargo": "An embargo of {} followed each test period.",
 }
 _MATCHING = {
     "NNDM": "nearest neighbour distance matching (Milà et al. 2022)",
@@ -73,11 +75,11 @@ def references(text: str) -> list[str]:
 def _model(result: Evaluation) -> list[str]:
     task, features = result.task, result.features
     names = [str(name) for name in features or ()]
-    inputs = joined(names) if len(names) <= _MOST_NAMED else counted(len(names), "feature")
-    tuned = {name.split("__")[-1] for params in result.workload.candidates for name in params}
+    inputs = joined(names) if len(names) <= MOST_NAMED else counted(len(names), "feature")
+    tuned = {name for params in result.workload.candidates for name in params}
     lines = [
         f"We predicted {result.target}{f' from {inputs}' * bool(names)} on "
-        f"{result.folds.samples.n:,} rows, with {_estimator(task.model, tuned)}."
+        f"{result.folds.samples.n:,} rows, with {model_in_words(task.model, tuned)}."
     ]
     if task.positive is not None:
         lines.append(f"The positive class was {result.positive_class}.")
@@ -87,34 +89,6 @@ def _model(result: Evaluation) -> list[str]:
     return lines + [
         f"{what} were weighted." for what, given in weights.items() if given is not None
     ]
-
-
-def _estimator(model: Any, tuned: Collection[str]) -> str:
-    """Its name, and the settings that are not the defaults and were not tuned."""
-    if hasattr(model, "steps"):
-        steps = [step for _, step in model.steps if not isinstance(step, str | None)]
-        return " followed by ".join(_estimator(step, tuned) for step in steps)
-    defaults = inspect.signature(type(model).__init__).parameters
-    settings = []
-    for name, value in model.get_params(deep=False).items() if hasattr(model, "get_params") else ():
-        is_default = name in defaults and repr(value) == repr(defaults[name].default)
-        if not is_default and name not in (*tuned, "n_jobs", "verbose"):
-            if written := setting(value, tuned):
-                settings.append(f"{name} = {written}")
-    return type(model).__name__ + f" ({', '.join(settings)})" * bool(settings)
-
-
-def setting(value: Any, tuned: Collection[str] = ()) -> str:
-    """A value in words, or nothing if it is data."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        return _estimator(value, tuned)
-    if isinstance(value, str | numbers.Real | None):
-        return f"{value:.6g}" if isinstance(value, float) else str(value)
-    if isinstance(value, dict):
-        return "; ".join(f"{key}: {setting(item, tuned)}" for key, item in value.items())
-    if isinstance(value, list | tuple) and len(value) <= _MOST_NAMED:
-        return f"[{', '.join(filter(None, (setting(item, tuned) for item in value)))}]"
-    return getattr(value, "__name__", type(value).__name__ * hasattr(value, "split"))
 
 
 def _range(values: Iterable[int]) -> str:
@@ -130,15 +104,19 @@ def _design(result: Evaluation) -> list[str]:
     )
     axes = (plan.space, plan.time) if plan.crossed else (plan,)
     kinds = [_kind(axis, (names or [folds.method])[0]) for axis in axes]
+    tested, trained = _range(scores["n_test"]), scores["n_train"]
+    if plan.tests.as_given(0) is not None:  # they may train on test rows too
+        trained = [len(train) for train, _ in folds]
     lines = [
         f"We scored it on {counted(len(folds), 'fold')} by {', crossed with '.join(kinds)}.",
         *(_NOTES[name].format(value) for name, value in plan.notes.items() if name in _NOTES),
-        f"Each fold tested {_range(scores['n_test'])} rows and trained on "
-        f"{_range(scores['n_train'])}.",
+        f"Each fold tested {tested} row{'s' * (tested != '1')} and trained on {_range(trained)}.",
     ]
-    if scores["n_excluded"].any() and (rules := [r for axis in axes for r in axis.exclusions]):
-        reasons = " or if ".join(dict.fromkeys(rule.reason for rule in rules))
-        lines.append(f"This design keeps a row out of training if {reasons}.")
+    reasons = [rule.reason for rule in plan.space.exclusions if rule.buffer]
+    for fold in sample_positions(len(folds), _FOLDS_ASKED).tolist() if names else ():
+        explained_roles(plan, folds.samples, fold, reasons)
+    if reasons:
+        lines.append(f"This design keeps a row out of training if {'; or if '.join(reasons)}.")
     seed = folds.parameters.get("random_state", getattr(splitter, "random_state", None))
     seed = splitter.parameter("random_state") if isinstance(splitter, Splitter) else seed
     if isinstance(seed, numbers.Integral):
@@ -163,7 +141,7 @@ def _kind(plan: Plan, splitter: str) -> str:
     if plan.one_by_one:
         return "leaving out one row at a time" + " (Le Rest et al. 2014)" * bool(plan.buffer)
     if units is None:
-        return f"the splits of {splitter.split('(')[0].replace('Listed splits', 'a given list')}"
+        return f"the splits of {splitter.replace('Listed splits', 'a given list')}"
     if units.noun == "row":
         return f"dividing the rows without regard to place or group{repeats}"
     noun = {"block": "spatial block", "cluster": "environmental cluster"}.get(
@@ -175,11 +153,7 @@ def _kind(plan: Plan, splitter: str) -> str:
 def _tuning(result: Evaluation) -> list[str]:
     lines, inner, candidates = [], result.workload.inner, result.workload.candidates
     if result.inner_design is not None:
-        tried: dict[str, dict[str, None]] = {}
-        for params in candidates:
-            for name, value in params.items():
-                tried.setdefault(name.split("__")[-1], {})[setting(value)] = None
-        grid = "; ".join(f"{name} of {', '.join(values)}" for name, values in tried.items())
+        grid = grid_in_words({name: [value] for name, value in c.items()} for c in candidates)
         # Inner folds that were made on demand are gone, and as costly to make again.
         count = _range(map(len, inner)) if isinstance(inner, list) else f"about {len(inner[0]):,}"
         design = inner[0].folds
@@ -213,7 +187,7 @@ def _estimate(result: Evaluation) -> list[str]:
         f"({interval_in_words(result)}), against {number(result.baseline[name])} for the baseline, "
         f"{baseline_name(result.task)}."
     )
-    if result.jackknife.has_enough:
+    if not np.isnan(result.intervals["low"].iloc[0]):
         lines.append(
             f"The interval is from a jackknife (Efron and Stein 1981) over "
             f"{result.jackknife.description}."

@@ -14,7 +14,8 @@ from spatialcv.evaluation.result import Evaluation
 from spatialcv.saving.atomic import replacing
 from spatialcv.viz.charts import plot_residuals
 from spatialcv.viz.errors import plot_expected_error
-from spatialcv.viz.methods import methods, references, setting
+from spatialcv.viz.methods import methods, references
+from spatialcv.viz.models import setting
 from spatialcv.viz.page import Page
 from spatialcv.viz.scores import plot_selection_frequency
 from spatialcv.viz.verdict import STATUSES, verdict

@@ -1,5 +1,7 @@
 """The four questions that a report answers first, in plain words."""
 
+import re
+
 import numpy as np
 
 from spatialcv._common import number
@@ -31,7 +33,9 @@ STATUSES = {
 
 
 def metric_in_words(name: str) -> str:
-    return _METRICS.get(name, name.replace("_", " "))
+    if name == "score" or "<" in name:
+        return "custom score (more is better)"
+    return _METRICS.get(name, re.sub("^neg ", "negated ", name.replace("_", " ")))
 
 
 def joined(items: list[str]) -> str:
@@ -44,7 +48,7 @@ def interval_in_words(result: Evaluation) -> str:
     if not np.isnan(low):
         return f"95% interval {number(low)} to {number(high)}"
     if result.jackknife.has_enough:
-        return "no interval, as it cannot be computed with a part of the rows left out"
+        return "no interval, as it cannot be found again with some rows left out"
     return f"no interval, as it rests on {result.jackknife.description}"
 
 
@@ -68,7 +72,11 @@ def _leakage(result: Evaluation) -> str:
 
     if failed := having(FAILED):
         return f"Yes, so the score is too good. {' '.join(failed.values())}"
-    if doubtful := having(NEEDS_REVIEW):
+    doubtful = having(NEEDS_REVIEW)
+    doubtful.pop("class balance", None)  # neither that nor folds that are too hard is a leak
+    if result.distances is not None and result.distances.verdict == "pessimistic":
+        doubtful.pop("spatial separation", None)
+    if doubtful:
         return f"Possibly. {' '.join(doubtful.values())}"
     if unchecked := having(NOT_CHECKED):
         return f"No leak was found, but {joined(list(unchecked))} could not be checked."

@@ -65,7 +65,7 @@ class View:
 
     def place_points(self, locations: Locations) -> tuple[Array, Array]:
         x, y = moved(locations.x, locations.y, locations.crs, self.crs)
-        x = x if self.west is None else wrap(x, self.west)
+        x = x if self.west is None or not len(x) else wrap(x, self.west)
         return tuple(_mercator(np.column_stack([x, y])).T) if self.mercator else (x, y)
 
     def aspect(self, bounds: Bounds) -> float:

@@ -239,3 +239,14 @@ def test_facing_parallels_are_as_far_apart_as_along_a_meridian():
     found = separations(Locations.from_geometry(bands, 4326).ground, np.array([0]))[0, 1:]
     zeros = np.zeros(len(found))
     np.testing.assert_allclose(found, WGS84.inv(zeros, zeros - 19, zeros, south[1:])[2], rtol=2e-7)
+
+
+def test_keeping_few_rivals_loses_no_nearer_link():
+    # A line that all but follows a parallel, and comes nearest to the other where no vertex is.
+    lines = np.array(
+        [shapely.LineString(xy) for xy in ([(-9, 0), (7, 0)], [(-20, 20), (20, 20.01)])]
+    )
+    found = separations(Locations.from_geometry(lines, 4326).ground, np.array([0]))[0, 1]
+    lon = np.linspace(-9.1, -8.9, 2001)
+    ends = np.full(2001, -9), np.zeros(2001), lon, 20 + (lon + 20) / 4000
+    assert found == pytest.approx(WGS84.inv(*ends)[2].min(), rel=2e-7)

@@ -5,10 +5,12 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import geopandas
 import numpy as np
 import pytest
 import shapely
 from matplotlib import image
+from sklearn.linear_model import Ridge
 
 import spatialcv as scv
 from spatialcv.folds.reasons import explained_roles
@@ -213,3 +215,26 @@ def test_each_reason_is_true_of_its_rows():
                 assert (given.distance(rows.iloc[test].union_all()) <= 4000).all()
             if "place is held out, but" in reason:
                 assert not given["date"].between(*rows["date"].iloc[test].agg(["min", "max"])).any()
+
+
+def test_rows_that_somebodys_split_has_on_both_sides(open_page, meuse):
+    splits = [(np.arange(100), np.arange(80, 155))]
+    page = open_page(scv.evaluate(Ridge(), meuse, "zinc", features=["dist"], cv=splits).folds)
+    pick(page, 0)
+    assert "20 of those also train" in page.inner_text("#caption")
+    page.get_by_label("Find").fill("85")
+    assert "which is a leak" in page.inner_text("#rows")
+
+
+def test_the_nearer_of_two_lines_answers(open_page):
+    ends = [(0, 0), (1000, 0)], [(100, 8), (900, 8)], [(0, 800), (1000, 800)]
+    page = open_page(scv.KFold(3).make_folds(geopandas.GeoSeries(shapely.linestrings(ends))))
+    page.click("canvas", position=pixel_of(page, shapely.Point(500, 0)))
+    assert page.inner_text("#details").startswith("Row 0")
+
+
+def test_blocks_alone_in_degrees_and_numbers_as_times(pm10):
+    assert "degrees" in scv.SpatialBlockCV().make_folds(pm10).explore(rows=False).html
+    times = 2020 + np.arange(8) / 8
+    page = scv.TimeSeriesSplit(3).make_folds(times, timestamps=times).explore()
+    assert "Tests within 2020.25 to 2020.375" in page.html

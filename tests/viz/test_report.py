@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.stats import loguniform
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -12,6 +15,7 @@ import spatialcv as scv
 from spatialcv.geo.locations import Locations
 from spatialcv.viz.charts import plot_residuals
 from spatialcv.viz.methods import methods, references
+from spatialcv.viz.models import model_in_words
 from spatialcv.viz.verdict import verdict
 from tests.designs import designs, panel
 
@@ -75,3 +79,22 @@ def test_it_fits_a_phone_and_a_sheet_of_a4(open_page, browser):
         cut = "box => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight"
         assert not page.evaluate(f"[...document.querySelectorAll('.scroll')].some({cut})")
         assert page.locator(".scroll").last.locator("tbody tr").count() == 25
+
+
+def test_searches_and_members_in_words():
+    search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(0.1, 10), "tol": np.array([0.1, 1])})
+    assert model_in_words(search) == (
+        "RandomizedSearchCV (estimator = Ridge, searching alpha of a loguniform distribution from "
+        "0.1 to 10; tol of 0.1, 1 within each training set)"
+    )
+    vote = VotingRegressor([("a", Ridge(2)), ("b", Ridge(5))])
+    assert model_in_words(vote, ["a__alpha"]) == "VotingRegressor (Ridge, Ridge (alpha = 5))"
+
+
+def test_folds_that_are_too_hard_do_not_leak(meuse, meuse_grid):
+    cv, area = scv.BufferedSpatialCV(3, buffer_size="100 m"), meuse_grid.geometry
+    result = scv.evaluate(
+        Ridge(), meuse, "zinc", features=["dist", "elev"], cv=cv, prediction_area=area
+    )
+    _, _, leak, reach = verdict(result).values()
+    assert leak.startswith("No leak") and "harder than the map" in reach

@@ -101,7 +101,7 @@ class FoldsPage {
     const which = [nRepeats > 1 && `repeat ${repeat}`, crossed && `${inSpace} in space, ${inTime} in time`].filter(Boolean);
     const sizes = [TEST, TRAINING, EXCLUDED].map((role) => `${counts[role].toLocaleString("en")} ${ROLE_NAMES[role]}`);
     const nTested = this.painter?.countPlaces((look) => look.colours.includes(roleColours[TEST]));
-    const repeated = nTested && this.rows.nPlaces < this.rows.count;
+    const repeated = nTested && (nRinged || this.rows.nPlaces < this.rows.count);
     return [
       `Fold ${fold}${which.length ? ` (${which.join("; ")})` : ""}: ${sizes.join(", ")}.`,
       periods,

@@ -128,11 +128,12 @@ class Painter {
     const { x, y } = this.places, [left, top, right, bottom] = this.window;
     // A shape shows one colour, so it gets a marker too if it has more to show.
     const needsMarker = this.looks.map((look) => !this.shapes.length || look.ring || look.colours.length > 1);
+    const isPoint = ({ box }) => box[0] === box[2] && box[1] === box[3];
     const seen = new Uint32Array(x.length);
     let count = 0;
     for (let place = 0; place < x.length; place++) {
       const inside = x[place] >= left && x[place] <= right && y[place] >= top && y[place] <= bottom;
-      if (inside && needsMarker[this.lookOf[place]]) seen[count++] = place;
+      if (inside && (needsMarker[this.lookOf[place]] || isPoint(this.shapes[place]))) seen[count++] = place;
     }
     const room = Math.sqrt((this.view.width * this.view.height) / count);
     if (count > MOST_MARKERS) return this.drawDots(seen.subarray(0, count), room > 3 ? 2 : 1);
@@ -186,10 +187,12 @@ class Painter {
     const reach = REACH_PIXELS / this.view.scale;
     const size = ({ box }) => box[2] - box[0] + box[3] - box[1];
     let best = null, least = Infinity;
-    this.shapes.forEach((shape, place) => {
-      if (size(shape) < least && this.holds(shape, atX, atY, reach / 2)) [best, least] = [place, size(shape)];
-    });
-    if (best !== null) return best;
+    for (const share of [0.1, 0.25, 0.5]) { // so that of two lines, the nearer wins
+      this.shapes.forEach((shape, place) => {
+        if (size(shape) < least && this.holds(shape, atX, atY, share * reach)) [best, least] = [place, size(shape)];
+      });
+      if (best !== null) return best;
+    }
     least = anyDistance ? Infinity : reach ** 2;
     for (let place = 0; place < x.length; place++) {
       const squared = (x[place] - atX) ** 2 + (y[place] - atY) ** 2;

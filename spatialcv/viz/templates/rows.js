@@ -3,6 +3,7 @@
 
 const ALL = -1;
 const [TRAINING, TEST, EXCLUDED] = [0, 1, 2];
+const TESTED_AND_TRAINED = 255; // ON_BOTH_SIDES in reasons.py
 const ROLE_NAMES = ["training", "test", "excluded"];
 
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
@@ -23,18 +24,20 @@ class Rows {
   }
 
   role(row, choice) {
-    return Math.min(this.state(row, choice), EXCLUDED);
+    const state = this.state(row, choice);
+    return state === TESTED_AND_TRAINED ? TEST : Math.min(state, EXCLUDED);
   }
 
   roleInWords(row, choice) {
     const state = this.state(row, choice);
+    if (state === TESTED_AND_TRAINED) return "test and training at once, which is a leak";
     return state < EXCLUDED ? ROLE_NAMES[state] : `excluded, as ${this.reasons[state - EXCLUDED]}`;
   }
 
   /** The folds that test a row. If the picker lacks some folds, just the first. */
   testedIn(row) {
     if (this.firstFold) return this.firstFold[row] ? [this.firstFold[row] - 1] : [];
-    return this.folds.filter((_, choice) => this.state(row, choice) === TEST).map(({ fold }) => fold);
+    return this.folds.filter((_, choice) => this.role(row, choice) === TEST).map(({ fold }) => fold);
   }
 
   values(row) {
@@ -55,7 +58,10 @@ class Rows {
   rolesByPlace(choice) {
     const bits = new Uint8Array(this.nPlaces);
     if (!this.nPlaces) return bits;
-    for (let row = 0; row < this.count; row++) bits[this.placeOfRow[row]] |= 1 << this.role(row, choice);
+    for (let row = 0; row < this.count; row++) {
+      const trainsToo = this.state(row, choice) === TESTED_AND_TRAINED;
+      bits[this.placeOfRow[row]] |= (1 << this.role(row, choice)) | (trainsToo << TRAINING);
+    }
     return bits;
   }
 

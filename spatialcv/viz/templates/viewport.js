@@ -1,6 +1,7 @@
 // Which part of the map shows, and moving it by mouse, touch and keyboard.
 
 const TAP_PIXELS = 6; // a pointer that moves farther is dragging
+const MARGIN_PIXELS = 70; // left and right together, for the labels and the buttons
 const DEEPEST_ZOOM = 8; // pixels for one step of the lattice
 
 class Viewport {
@@ -31,7 +32,7 @@ class Viewport {
   measure() {
     this.width = this.canvas.clientWidth || 1;
     this.height = this.canvas.clientHeight || 1;
-    this.fitting = Math.min(this.width / this.size[0], this.height / this.size[1]);
+    this.fitting = Math.min(Math.max(this.width - MARGIN_PIXELS, 1) / this.size[0], this.height / this.size[1]);
   }
 
   showAll() {
