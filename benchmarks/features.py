@@ -109,11 +109,11 @@ def reopening(rows):
 
 def command(line):
     def run():
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(text := io.StringIO()), contextlib.redirect_stderr(text):
             try:
                 main(line.split())
             except SystemExit as stop:
-                assert stop.code in (0, 1), "an error must not be timed as a success"
+                assert stop.code in (0, 1), text.getvalue()  # 1 is an audit that fails
 
     return lambda rows: reading("a.csv")(rows) and run
 

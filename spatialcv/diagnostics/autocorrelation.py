@@ -82,7 +82,9 @@ class Autocorrelation:
 def _moran(space: Space, z: Array) -> tuple[float, float]:
     """The statistic of standardised values, and its variance under randomisation."""
     n, k = float(len(z)), NEIGHBOURS
-    near = space.tree.query(space.embedded, list(range(2, k + 2)))[1]
+    # In the tree's own order, each search finds the last one's nodes in the cache.
+    order, near = space.tree.indices, np.empty((len(z), k), np.intp)
+    near[order] = space.tree.query(space.embedded[order], list(range(2, k + 2)))[1]
     links = sparse.csr_array(
         (np.ones(near.size, dtype=bool), near.ravel(), np.arange(0, near.size + 1, k)),
         (len(z),) * 2,

@@ -11,6 +11,7 @@ from spatialcv.geo.space import Space
 
 _SAME_PLACE = 1e-6  # in ground units; reprojecting a point moves it by less
 _CANDIDATES_AT_ONCE = 1 << 19  # bounds memory
+_RUN = 128  # points, which are near enough to each other to share the cache
 _MOST_PASSED_OVER = 256  # beyond which a group gets a tree of the others for itself
 
 
@@ -55,7 +56,9 @@ class Neighbours:
     def nearest(self, rows: Placed, count: int) -> tuple[Array, Array]:
         """Distances and positions, nearest first. Where there are too few, infinity and 0."""
         distance, found = np.full((len(rows), count), np.inf), np.zeros((len(rows), count), np.intp)
-        points, pending, asked = rows.lifted(self._step), np.arange(len(rows)), count + 1
+        points, asked = rows.lifted(self._step), count + 1
+        # Asked in the order of a coarse tree, each search finds the last one's nodes in the cache.
+        pending = cKDTree(points, _RUN, balanced_tree=False, compact_nodes=False).indices
         while len(pending):
             if asked > count + _MOST_PASSED_OVER and rows.groups is not None:
                 self._by_group(rows, pending, distance, found)
