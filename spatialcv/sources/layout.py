@@ -20,7 +20,7 @@ def split_head(
         raise ValueError(f"{source} holds no rows below a header.")
     if skip_rows is not None:
         return head.iloc[0], head.iloc[1:]
-    numeric = head.apply(looks_numeric).to_numpy(bool)
+    numeric = looks_numeric(pd.Series(head.to_numpy().ravel())).to_numpy(bool).reshape(head.shape)
     filled = (head != "").to_numpy()
     # R leaves the name of its first column empty.
     counts = filled[:, filled.any(axis=0)][:, 1:].sum(axis=1) + 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Mask, arg, first_rows
+from spatialcv._common import Mask, arg, first_rows, sample_positions
 from spatialcv.rows.axes import words
 from spatialcv.rows.numbers import as_floats, looks_numeric, pattern
 from spatialcv.rows.times import MONTH_YEAR
@@ -17,6 +17,7 @@ _NO_TEXT = ("", "#N/A", "N/A", "n/a", "NaN", "nan", "NULL")
 #: In text, the last three may be values: NA is Namibia.
 NO_NUMBER = (*_NO_TEXT, "NA", "null", "None")
 _IDENTIFYING = frozenset("id code key fips geoid zip plot tract station site well".split())
+_MOST_ASKED = 60  # columns; a table of spectra has thousands, all written alike
 _FIRST = 1000  # values, which rule out most columns of text before all are tried
 
 
@@ -58,7 +59,7 @@ class Sheet:
             else _by_value(column, partial(self._typed, is_label=name in labels))
             for name, column in self.cells.items()
         }
-        return pd.DataFrame(columns, copy=False)
+        return pd.DataFrame(columns)
 
     def _typed(self, text: pd.Series, is_label: bool) -> pd.Series:
         present = text[text.notna() & ~text.isin(NO_NUMBER)]
@@ -113,7 +114,7 @@ def names_a_label(name: Any) -> bool:
 def usual_mark(head: pd.DataFrame) -> str | None:
     """The decimal mark, if the columns that show one all agree."""
     found = set()
-    for _, column in head.items():
+    for _, column in head.iloc[:, sample_positions(head.shape[1], _MOST_ASKED)].items():
         numeric = column[looks_numeric(column)]
         if 2 * len(numeric) >= (column != "").sum() and len(marks := _marks(numeric)) == 1:
             found |= marks

@@ -237,3 +237,10 @@ def test_outlines_of_many_vertices_as_text(tmp_path, layout):
     header = layout.replace("a", "name").replace("1", "n").format("wkt")
     rows = read(tmp_path, "\n".join([header, *[layout.format(outline.wkt)] * 3]), crs=4326)
     assert rows.geom_equals_exact(outline, 1e-9).tolist() == [True] * 3
+
+
+def test_a_table_of_spectra(tmp_path):
+    table = pd.DataFrame(square(1100).repeat(80, axis=1).round(3)).add_prefix("nm")
+    table = table.copy().assign(lon=35.5, lat=np.arange(1100) / 100)
+    rows = read(tmp_path, table.to_csv(index=False))
+    pd.testing.assert_frame_equal(pd.DataFrame(rows.drop(columns="geometry")), table)
