@@ -20,7 +20,7 @@ from spatialcv.viz.style import MOST_IN_LEGEND, ROLE_COLOURS, ZONE_EDGE
 from spatialcv.viz.tiles import Basemap, tile_source
 from spatialcv.viz.webmap import map_data
 
-MOST_ROWS = 2_000_000
+MOST_ROWS = 2_000_000  # at about 8 bytes each, so that a browser still opens the page in seconds
 _MOST_CHOICES = 1000  # a longer list is no use in a picker
 _MOST_ROLES = 50_000_000  # folds to choose from, times rows
 _MOST_COSTLY_CHOICES = 25  # when each needs a buffer around very many rows
