@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, check_count
+from spatialcv._common import Array, arg, check_count, counted
 
 _WRITTEN = re.compile(r"\s*(\d+\.?\d*)\s*([a-z]+?)s?\s*")
 _MONTHS_IN = {"month": 1, "mo": 1, "quarter": 3, "year": 12, "yr": 12, "y": 12}
@@ -33,7 +33,7 @@ class Months:
     count: int
 
     def __str__(self) -> str:
-        return f"{self.count} months"
+        return counted(self.count, "month")
 
     def shift(self, clock: Array, steps: Any, keep_month_end: bool) -> Array:
         """Dates moved by ``steps`` times this. A day that a month lacks becomes its last."""

@@ -224,7 +224,10 @@ def _no_samples(sheet: Sheet) -> Mask:
     found = again | (again.any() and leading.astype(str).str.startswith("#").to_numpy(bool))
     below_header = np.r_[True, again[:-1]]
     head = sheet.cells[~found & ~below_header].head(200).astype(object).fillna("").astype(str)
-    numeric, first = head.apply(looks_numeric), sheet.cells.iloc[0].fillna("").astype(str)
+    numeric, first = (
+        head.apply(looks_numeric),
+        sheet.cells.iloc[0].astype(object).fillna("").astype(str),
+    )
     are_numbers = (numeric | head.isin(NO_NUMBER)).all() & numeric.any()
     is_data = looks_numeric(first) | is_non_detect(first) | first.str.match(r"\d+[-/.:]\w+")
     has_units = not is_data.any() and (are_numbers & ~first.isin(NO_NUMBER)).any()

@@ -14,7 +14,7 @@ from spatialcv._common import Array, arg
 from spatialcv.folds.exclusions import PastOnly
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.timeline import Marks, Timeline
-from spatialcv.rows.durations import Months, Size
+from spatialcv.rows.durations import Months, Size, read_size
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.typing import Columns, Duration
@@ -34,19 +34,33 @@ class TemporalSplitter(Splitter):
 
 
 def gap_note(name: str, written: Any) -> dict[str, str]:
-    return (
-        {name: f"{written} rows" if isinstance(written, int) else str(written)} if written else {}
-    )
+    if not written:
+        return {}
+    size = read_size(name, written) if isinstance(written, pd.DateOffset) else written
+    return {name: f"{size} rows" if isinstance(size, int) else str(size)}
 
 
 def _forward_plan(
-    line: Timeline, starts: Array, stops: Array, gap: Any, window: Size | None
+    line: Timeline,
+    starts: Array,
+    stops: Array,
+    gap: Any,
+    window: Size | None,
+    origins: Marks | None = None,
 ) -> Plan:
     """Test from the sorted rows ``starts`` up to ``stops``, and train on what came before."""
     closes = line.gap_before(starts, line.size("gap", gap))
     opens = np.zeros_like(starts)
     if window is not None:
-        opens = line.ceil(line.move(closes, window, -1, by_clock=True).row)
+        ends, size = closes, line.size("gap", gap)
+        # Months count back from the forecast's origin, even if the days after it have no rows.
+        if (
+            origins is not None
+            and isinstance(window, Months)
+            and not (size and isinstance(size, int))
+        ):
+            ends = line.move(origins, size, -1) if size else origins
+        opens = line.ceil(line.move(ends, window, -1, by_clock=True).row)
     past = PastOnly(line.spans(opens, closes.row))
     return Plan(line.spans(starts, stops), (past,), gap_note("gap", gap))
 
@@ -187,7 +201,12 @@ class _Windows(TemporalSplitter):
                 "Shorten one of them."
             )
         return _forward_plan(
-            line, starts[usable], stops[usable], self.gap, training if rolling else None
+            line,
+            starts[usable],
+            stops[usable],
+            self.gap,
+            training if rolling else None,
+            Marks(origins.row[usable], origins.tick[usable]),
         )
 
     @staticmethod

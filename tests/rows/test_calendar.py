@@ -59,7 +59,7 @@ def test_windows_of_calendar_months(month, zone):
     folds = scv.RollingWindowCV("1 year", month, month, gap=month).make_folds(
         hours, timestamps=hours
     )
-    assert len(folds) == 11
+    assert len(folds) == 11 and folds.description.endswith("gap 1 month")
     for k, (train, test) in enumerate(folds):
         np.testing.assert_array_equal(test, np.flatnonzero(number == 13 + k))
         np.testing.assert_array_equal(train, np.flatnonzero((number >= k) & (number < 12 + k)))
@@ -88,3 +88,11 @@ def test_a_year_beside_a_month():
     assert moments(["year", "month"], X) == list(pd.to_datetime(["2020-12", "2021-03"]))
     with pytest.raises(ValueError, match="no month"):
         moments(["year", "day"], X)
+
+
+def test_a_window_of_months_is_whole_before_an_outage():
+    days = pd.date_range("2021-01-01", "2021-06-30").delete(range(90, 100))
+    train, _ = next(
+        scv.RollingWindowCV("3 months", "1 month", "1 month").split(days, timestamps=days)
+    )
+    assert train.tolist() == list(range(90))
