@@ -40,7 +40,7 @@ CRS: TypeAlias = str | int | pyproj.CRS
 #: Such as ``"5 km"`` or ``"10%"``, or a number in the unit of the coordinates.
 Distance: TypeAlias = str | float
 #: A number of rows, or a length of time such as ``"7D"`` or ``"3 months"``.
-Duration: TypeAlias = int | str | datetime.timedelta | np.timedelta64 | pd.DateOffset
+Duration: TypeAlias = int | str | datetime.timedelta | np.timedelta64 | pd.offsets.BaseOffset
 Moment: TypeAlias = str | int | datetime.date | np.datetime64
 Shapes: TypeAlias = (
     geopandas.GeoDataFrame | geopandas.GeoSeries | shapely.Geometry | Sequence[shapely.Geometry]

@@ -36,7 +36,7 @@ class TemporalSplitter(Splitter):
 def gap_note(name: str, written: Any) -> dict[str, str]:
     if not written:
         return {}
-    size = read_size(name, written) if isinstance(written, pd.DateOffset) else written
+    size = read_size(name, written) if isinstance(written, pd.offsets.BaseOffset) else written
     return {name: f"{size} rows" if isinstance(size, int) else str(size)}
 
 
