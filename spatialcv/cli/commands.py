@@ -95,6 +95,8 @@ def split(
     splitter, metadata = data.design(design)
     if design.method != "recommended":
         _refuse_unused(source, splitter, metadata)
+    elif source.features:
+        raise ValueError("--method recommended has no use for --features here. Leave it out.")
     folds = splitter.make_folds(data.table, data.target, **metadata)
     data.tell()
     print(folds.description)

@@ -95,6 +95,8 @@ class Input:
             refuse_non_detects(repr(name), self.table[name])
             text = self.table[name].dropna().astype(str)
             stray = text[~looks_numeric(text)]
+            if stray.empty and text.str.fullmatch(r"\d+\.\d+").all():  # spelled as tracts are
+                self.table[name] = self.table[name].astype(float)
             if 0 < len(stray) < len(text) / 2 and text.nunique() > 20:
                 raise ValueError(
                     f"{name!r} holds numbers, but also {stray.iloc[0]!r} in data row "

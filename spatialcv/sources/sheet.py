@@ -17,6 +17,9 @@ _NO_TEXT = ("", "#N/A", "N/A", "n/a", "NaN", "nan", "NULL")
 #: In text, the last three may be values: NA is Namibia.
 NO_NUMBER = (*_NO_TEXT, "NA", "null", "None")
 _IDENTIFYING = frozenset("id code key fips geoid zip plot tract station site well".split())
+# Padded or very long whole numbers, census tracts, and NOAA's values with a flag after a comma.
+# Other padded decimals, such as 05.3, are measurements from a logger.
+_CODE = r"(?:0\d+|\d{19,}|0\d{3}\.\d\d|[-+]0\d{3},\d)"
 _MOST_ASKED = 60  # columns; a table of spectra has thousands, all written alike
 _FIRST = 1000  # values, which rule out most columns of text before all are tried
 
@@ -97,10 +100,11 @@ class Sheet:
 
 def is_identifier(numbers: pd.Series, is_label: bool) -> bool:
     """Whether text that spells numbers would lose something as numbers."""
-    if numbers.str.match(r"0\d|[-+]0\d\d|\d{19,}$").any() or _all_match(numbers, MONTH_YEAR):
-        return len(numbers) > 0
     if is_label or names_a_label(numbers.name):
-        return bool(numbers.str.contains(r"[.,]\d+0$|[eE+]").any())
+        if numbers.str.contains(r"^-?0\d|[.,]\d+0$|[eE+]").any():
+            return True
+    if numbers.str.fullmatch(_CODE).any() or _all_match(numbers, MONTH_YEAR):
+        return len(numbers) > 0
     # Plots 3.1 to 3.20 count from 1 on both sides of the point, which measurements do not.
     if not _all_match(numbers, r"[1-9]\d*\.[1-9]\d*"):
         return False

@@ -323,3 +323,17 @@ def test_paths_are_as_typed_on_any_console(run):
     command = [sys.executable, "-m", "spatialcv", "split", "rows.gpkg", "-o", "Łódź.gpkg"]
     subprocess.run(command, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert len(scv.read_folds("Łódź.gpkg")) == 5
+
+
+@pytest.mark.parametrize("spelling", ["{:05.1f}", "{:07.2f}"])
+def test_a_padded_target_is_no_set_of_classes(run, spelling):
+    table = pd.DataFrame(
+        {"As": map(spelling.format, np.arange(40) / 2), "depth": np.arange(40) % 7}
+    )
+    table.to_csv("a.csv", index=False)
+    line = "evaluate a.csv --method kfold --target As --features depth --model ridge"
+    assert run(line).startswith("Estimated rmse")
+
+
+def test_the_recommended_design_ignores_no_option(run):
+    assert "--features" in run("split rows.gpkg --method recommended --features value", 2)

@@ -244,3 +244,8 @@ def test_a_table_of_spectra(tmp_path):
     table = table.copy().assign(lon=35.5, lat=np.arange(1100) / 100)
     rows = read(tmp_path, table.to_csv(index=False))
     pd.testing.assert_frame_equal(pd.DataFrame(rows.drop(columns="geometry")), table)
+
+
+def test_padded_measurements_are_numbers(tmp_path):
+    rows = read(tmp_path, "lon,lat,As\n-077.03,38.9,05.3\n-078.50,39.1,012.5\n")
+    assert rows[["lon", "As"]].to_numpy().tolist() == [[-77.03, 5.3], [-78.5, 12.5]]
