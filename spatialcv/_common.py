@@ -64,6 +64,11 @@ def first_rows(codes: Array) -> Array:
     return first
 
 
+def means_by(codes: Array, values: Array) -> Array:
+    """The mean of the values that have each of the codes 0, 1, 2 and so on."""
+    return np.bincount(codes, values) / np.bincount(codes)
+
+
 def sample_positions(n: int, most: int) -> Array:
     """At most ``most`` of ``range(n)``, sorted, and the same on every call."""
     if n <= most:

@@ -47,7 +47,6 @@ def write_folds(
     outline: Any,
     basemap: Basemap,
 ) -> None:
-    columns = columns if isinstance(columns, str) else list(columns)
     suffix, extra = format_of(path), _columns(folds, columns, rows)
     used = {"columns": extra is not None, "outline": outline is not None, "basemap": basemap}
     for option in used:
@@ -61,7 +60,9 @@ def write_folds(
         with replacing(path) as draft:
             figure.savefig(draft, dpi=200)
     elif suffix == ".html":
-        page = explore_folds(folds, columns, outline, rows, basemap)
+        from spatialcv.viz.interactive import explore
+
+        page = explore(folds, outline, rows, basemap, extra)
         with replacing(path) as draft:
             draft.write_text(page.html, "utf-8")
     else:

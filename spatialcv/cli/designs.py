@@ -27,9 +27,7 @@ def method_of(design: Design, source: Source, located: bool, same_time: bool) ->
     if design.method is not None:
         check_choice("--method", design.method, METHODS)
         return design.method
-    if source.time is None:
-        return _method_in_space(design, source, located)
-    if same_time:  # the lag needs other places at the very time that is tested
+    if source.time is None or same_time:  # that lag needs other places at the time that is tested
         return _method_in_space(design, source, located)
     return "spacetime" if located or source.groups else _method_in_time(design)
 
@@ -50,9 +48,11 @@ def _method_in_time(design: Design) -> str:
     return "period" if design.period else "expanding" if design.step else "time"
 
 
-def build_splitter(design: Design, source: Source, located: bool, data: dict[str, Any]) -> Any:
+def build_splitter(
+    design: Design, source: Source, located: bool, same_time: bool, data: dict[str, Any]
+) -> Any:
     """``data`` has what the splitter may take from files and columns."""
-    method = method_of(design, source, located, data.pop("same_time"))
+    method = method_of(design, source, located, same_time)
     given = {
         name: _number_or_text(value)
         for name, value in asdict(design).items()

@@ -161,11 +161,7 @@ class Input:
             if replace(design, method=None, n_splits=None) != Design():
                 raise ValueError("--method recommended takes no design option but --n-splits.")
             return self.recommendation(design.n_splits or 5, same_time).splitter, metadata
-        data = {
-            "prediction_area": self.prediction_area,
-            "features": self.features,
-            "same_time": same_time,
-        }
+        data = {"prediction_area": self.prediction_area, "features": self.features}
         if design.blocks is not None:
             data["blocks"] = scv.read_samples(design.blocks)
         if design.method == "hierarchical":
@@ -173,7 +169,7 @@ class Input:
                 self.columns(self.source.groups, "--groups") or None,
                 None,
             )
-        splitter = build_splitter(design, self.source, self.unlocated is None, data)
+        splitter = build_splitter(design, self.source, self.unlocated is None, same_time, data)
         if self.unlocated is not None and "coordinates" in splitter.needs():
             raise self.unlocated
         return splitter, metadata

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, first_rows, joint_codes, number, sample_positions
+from spatialcv._common import Array, first_rows, joint_codes, means_by, number, sample_positions
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.space import Space
 
@@ -58,10 +58,7 @@ class Autocorrelation:
                 f"Moran's I on {NEIGHBOURS} neighbours needs {FEWEST_LOCATIONS} tested locations, "
                 f"and there are {n}."
             )
-        space, mean = (
-            space.take(rows[first_rows(site)]),
-            np.bincount(site, values) / np.bincount(site),
-        )
+        space, mean = space.take(rows[first_rows(site)]), means_by(site, values)
         with np.errstate(invalid="ignore"):
             z = (mean - mean.mean()) / mean.std()
         moran, variance = _moran(space, z)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, first_rows, joint_codes, sample_positions
+from spatialcv._common import Array, first_rows, joint_codes, means_by, sample_positions
 from spatialcv.geo.neighbours import Neighbours, Placed
 from spatialcv.rows.samples import Samples
 
@@ -69,12 +69,12 @@ def _views(samples: Samples, y: Array) -> Iterator[tuple[Placed, Array, Array]]:
     if not isinstance(site, np.ndarray):
         yield Placed(sites), np.arange(len(y)), y
         return
-    yield Placed(sites), first_rows(site), np.bincount(site, y) / np.bincount(site)
+    yield Placed(sites), first_rows(site), means_by(site, y)
     if (moment := samples.moments) is not None and (count := moment.max() + 1) > 1:
         chosen = sample_positions(count, max(_MOST_DATED_ROWS * count // len(y), 1))
         rows = np.flatnonzero(np.isin(moment, chosen))
         unit = joint_codes(site[rows], moment[rows])
-        first, mean = rows[first_rows(unit)], np.bincount(unit, y[rows]) / np.bincount(unit)
+        first, mean = rows[first_rows(unit)], means_by(unit, y[rows])
         yield Placed(space.take(first), moment[first]), first, mean
 
 

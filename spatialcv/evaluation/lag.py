@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from spatialcv._common import Array, arg, check_count, first_rows, joint_codes
+from spatialcv._common import Array, arg, check_count, first_rows, joint_codes, means_by
 from spatialcv.geo.neighbours import Neighbours, Placed
 from spatialcv.geo.space import Space
 from spatialcv.rows.context import ReadsContext, context_of
@@ -147,9 +147,7 @@ class SpatialLag(ReadsContext, TransformerMixin, BaseEstimator):
         groups = None if samples.groups is None else samples.groups.reshape(samples.n, -1)
         known, unit = _distinct(Placed(locations.ground, moment, groups))
         self.reference_, self.neighbours_ = locations.take(unit[:1]), Neighbours(known)
-        self.values_ = np.array([np.bincount(unit, column) for column in outcome]) / np.bincount(
-            unit
-        )
+        self.values_ = np.array([means_by(unit, column) for column in outcome])
         self.mean_ = outcome.mean(axis=1)
 
         names, table = column_names(X), without_geometry(as_pandas(X))

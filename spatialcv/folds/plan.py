@@ -20,7 +20,7 @@ from spatialcv.rows.samples import Samples
 if TYPE_CHECKING:
     from spatialcv.folds.testsets import Partitions, Spans
 
-_FEW_FOLDS = 32  # for which a mask each is quicker than a sparse matrix
+FEW_FOLDS = 32  # for which a mask each is quicker than a sparse matrix
 
 
 class TestSets(ABC):
@@ -240,7 +240,7 @@ class Plan:
 
     def tested_runs(self, samples: Samples) -> Runs:
         """The folds that test each row."""
-        if len(self) > _FEW_FOLDS and (tested := self.tests.matrix(samples)) is not None:
+        if len(self) > FEW_FOLDS and (tested := self.tests.matrix(samples)) is not None:
             return Runs.of_matrix(tested)
         return Runs.of_masks((self.tests.mask(samples, k) for k in range(len(self))), samples.n)
 
@@ -257,7 +257,7 @@ class Plan:
             check_run_count(
                 np.mean([excluded(k).sum() for k in sample_positions(len(self), 50)]) * len(self)
             )
-        if len(self) > _FEW_FOLDS and (tested := self.tests.matrix(samples)) is not None:
+        if len(self) > FEW_FOLDS and (tested := self.tests.matrix(samples)) is not None:
             dropped: list[Any] = [rule.matrix(samples, tested) for rule in self.exclusions]
             if all(matrix is not None for matrix in dropped):
                 return Runs.of_matrix(sum(dropped, tested) != tested)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from spatialcv._common import Array, Mask
-from spatialcv.folds.plan import Plan, TestSets
+from spatialcv.folds.plan import FEW_FOLDS, Plan, TestSets
 from spatialcv.folds.runs import Runs
 from spatialcv.geo.blocks import Blocks
 from spatialcv.geo.lengths import Length
@@ -168,7 +168,7 @@ class Crossed(TestSets):
 
     @classmethod
     def occupied(cls, space: Plan, time: Plan, samples: Samples) -> "Crossed":
-        places = space.tests.matrix(samples) if len(space) > 32 else None
+        places = space.tests.matrix(samples) if len(space) > FEW_FOLDS else None
         masks = (
             [] if places is not None else [space.tests.mask(samples, k) for k in range(len(space))]
         )

@@ -170,7 +170,7 @@ class Locations:
 
     def to_nearest(self, places: "Locations", as_points: bool = False) -> Array:
         """From places that are ``beside`` these rows to the nearest row, in the ground unit."""
-        rows = replace(self, shapes=None) if as_points else self
+        rows = replace(self, shapes=None) if as_points and self.shapes is not None else self
         if places.crs != rows.crs:
             rows = places.adopt(rows)
         distance = nearest(places.ground.points, rows.ground)

@@ -9,7 +9,15 @@ import pandas as pd
 from scipy.optimize import minimize_scalar, nnls
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, arg, check_choice, joint_codes, refuse_rows, sample_positions
+from spatialcv._common import (
+    Array,
+    arg,
+    check_choice,
+    joint_codes,
+    means_by,
+    refuse_rows,
+    sample_positions,
+)
 from spatialcv.geo.metric import Globe
 from spatialcv.geo.space import Space
 
@@ -77,7 +85,7 @@ def _site_means(space: Space, values: Array) -> tuple[Space, Array]:
     sites, site = space.sites if len(space) <= _MOST_CONSIDERED else space.collapsed
     if isinstance(site, slice):
         return sites, values
-    return sites, np.bincount(site, values) / np.bincount(site)
+    return sites, means_by(site, values)
 
 
 def _pairs(space: Space, values: Array) -> tuple[Array, Array]:

@@ -28,6 +28,12 @@ class AreaFit:
     #: The share that could not be.
     left_out: float = 0.0
 
+    @property
+    def share_inside(self) -> float:
+        """The share of the whole area that is within the area of applicability."""
+        assert self.seen is not None
+        return float(self.seen["inside"].mean() * (1 - self.left_out))
+
 
 def fit_area(predictor: Predictor, area: Any) -> AreaFit:
     inputs, samples = predictor.inputs, predictor.table.task.samples

@@ -28,31 +28,33 @@ def read_delimited(
     encoding: str | None = None,
     labels: Collection[str] = (),
 ) -> Sheet:
+    not_text = ValueError(
+        f"{source} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
+        f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
+    )
+
     def parse(**options: Any) -> pd.DataFrame:
         plain = {"header": None, "keep_default_na": False, "skip_blank_lines": False}
-        with opener() as file:
-            return pd.read_csv(file, encoding=encoding or "utf-8-sig", **plain, **options)
+        try:
+            with opener() as file:
+                return pd.read_csv(file, encoding=encoding or "utf-8-sig", **plain, **options)
+        except (UnicodeError, LookupError):
+            raise not_text from None
 
-    try:
-        whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
-        lines = parse(nrows=HEAD_LINES + (skip_rows or 0), **whole_lines)[0].fillna("")
-        # An outline as text can be longer than the csv module allows a cell to be.
-        brief = lines[lines.str.len() > _LONGEST_LINE].str.replace(_LONG_CELL, r"\1", regex=True)
-        lines = (brief.combine_first(lines) + "\n").tolist()
-        if lines and lines[0].startswith(("ÿþ", "þÿ")):
-            raise UnicodeError  # UTF-16, which a one-byte encoding would take without complaint
-        sep = _separator(lines[skip_rows or 0 :], sep)
-        layout = parse, lines, source, sep, decimal, skip_rows, labels
-        if sep != "\t":
-            return _read_cells(*layout, csv.QUOTE_MINIMAL)
-        with suppress(_RunawayQuoteError):
-            return _read_cells(*layout, csv.QUOTE_MINIMAL)
-        return _read_cells(*layout, csv.QUOTE_NONE)  # as GBIF's, in which a quote is plain text
-    except (UnicodeError, LookupError):
-        raise ValueError(
-            f"{source} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
-            f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
-        ) from None
+    whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
+    lines = parse(nrows=HEAD_LINES + (skip_rows or 0), **whole_lines)[0].fillna("")
+    # An outline as text can be longer than the csv module allows a cell to be.
+    brief = lines[lines.str.len() > _LONGEST_LINE].str.replace(_LONG_CELL, r"\1", regex=True)
+    lines = (brief.combine_first(lines) + "\n").tolist()
+    if lines and lines[0].startswith(("ÿþ", "þÿ")):
+        raise not_text  # UTF-16, which a one-byte encoding would take without complaint
+    sep = _separator(lines[skip_rows or 0 :], sep)
+    layout = parse, lines, source, sep, decimal, skip_rows, labels
+    if sep != "\t":
+        return _read_cells(*layout, csv.QUOTE_MINIMAL)
+    with suppress(_RunawayQuoteError):
+        return _read_cells(*layout, csv.QUOTE_MINIMAL)
+    return _read_cells(*layout, csv.QUOTE_NONE)  # as GBIF's, in which a quote is plain text
 
 
 class _RunawayQuoteError(ValueError):

@@ -49,16 +49,13 @@ def _forward_plan(
     origins: Marks | None = None,
 ) -> Plan:
     """Test from the sorted rows ``starts`` up to ``stops``, and train on what came before."""
-    closes = line.gap_before(starts, line.size("gap", gap))
+    size = line.size("gap", gap)
+    closes = line.gap_before(starts, size)
     opens = np.zeros_like(starts)
     if window is not None:
-        ends, size = closes, line.size("gap", gap)
+        ends, gap_in_rows = closes, isinstance(size, int) and size > 0
         # Months count back from the forecast's origin, even if the days after it have no rows.
-        if (
-            origins is not None
-            and isinstance(window, Months)
-            and not (size and isinstance(size, int))
-        ):
+        if origins is not None and isinstance(window, Months) and not gap_in_rows:
             ends = line.move(origins, size, -1) if size else origins
         opens = line.ceil(line.move(ends, window, -1, by_clock=True).row)
     past = PastOnly(line.spans(opens, closes.row))

@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
 from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, first_rows, joint_codes, sample_positions
+from spatialcv._common import Array, first_rows, joint_codes, means_by, sample_positions
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
@@ -164,15 +164,14 @@ def plot_applicability(result: Any) -> Sheet:
 def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: bool) -> Sheet:
     """How large the errors are at each location, and if they have a sign, which way they lean."""
     site = joint_codes(locations.x[rows], locations.y[rows])
-    places, counts = locations.take(rows[first_rows(site)]), np.bincount(site)
-    mean = np.bincount(site, residuals) / counts
+    places, mean = locations.take(rows[first_rows(site)]), means_by(site, residuals)
     sheet = map_sheet(locations)
     if not signed:
         scale = ScalarMappable(Normalize(0, 1), "Oranges")
         draw_values(sheet.subplots(), places, mean, scale, "Probability of wrong classes", False)
         return sheet
     sheet.set_size_inches(9.5, 0.8 * sheet.get_figheight())
-    size, (left, right) = np.sqrt(np.bincount(site, residuals**2) / counts), sheet.subplots(1, 2)
+    size, (left, right) = np.sqrt(means_by(site, residuals**2)), sheet.subplots(1, 2)
     scale = ScalarMappable(Normalize(0, np.quantile(size, 0.99) or 1), "magma_r")
     draw_values(left, places, size, scale, "Root mean square error", False)
     limit = np.quantile(np.abs(mean), 0.98) or 1

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from spatialcv._common import first_rows, joint_codes
+from spatialcv._common import first_rows, joint_codes, means_by
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.mapping.profile import ErrorProfile
 from spatialcv.mapping.writing import predicted_windows
@@ -55,7 +55,7 @@ def plot_expected_error(result: Evaluation) -> Sheet:
         errors, rows = predictor.errors, predictor.table.row
         at = result.task.samples.need("coordinates")
         site = joint_codes(at.x[rows], at.y[rows])
-        sizes = np.bincount(site, errors.sizes(errors.predicted, errors.signs)) / np.bincount(site)
+        sizes = means_by(site, errors.sizes(errors.predicted, errors.signs))
         locations, tiled = at.take(rows[first_rows(site)]), False
     elif is_raster(area) and not predictor.inputs.needs_times:
         source = predictor.inputs.from_bands(area)

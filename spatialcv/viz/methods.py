@@ -102,7 +102,7 @@ def _design(result: Evaluation) -> list[str]:
     names = (
         [type(part).__name__ for part in splitter.parts()] if isinstance(splitter, Splitter) else []
     )
-    axes = (plan.space, plan.time) if plan.crossed else (plan,)
+    axes = plan.tests.axes or (plan,)
     kinds = [_kind(axis, (names or [folds.method])[0]) for axis in axes]
     tested, trained = _range(scores["n_test"]), scores["n_train"]
     if plan.tests.as_given(0) is not None:  # they may train on test rows too
@@ -157,7 +157,7 @@ def _tuning(result: Evaluation) -> list[str]:
         # Inner folds that were made on demand are gone, and as costly to make again.
         count = _range(map(len, inner)) if isinstance(inner, list) else f"about {len(inner[0]):,}"
         design = inner[0].folds
-        kinds = (design.plan.space, design.plan.time) if design.plan.crossed else (design.plan,)
+        kinds = design.plan.tests.axes or (design.plan,)
         lines.append(
             f"Within each training set we compared {counted(len(candidates), 'candidate')} "
             f"({grid}) by {metric_in_words(result.metrics[0].name)} on {count} inner folds, "
@@ -179,7 +179,7 @@ def _estimate(result: Evaluation) -> list[str]:
             "Test rows were raked (Deming and Stephan 1940) to resemble the prediction area in "
             "their predicted value, their difficulty, and their distance to training rows in space "
             "and in features.",
-            f"Of that area, {fit.seen['inside'].mean() * (1 - fit.left_out):.0%} lay within the "
+            f"Of that area, {fit.share_inside:.0%} lay within the "
             "area of applicability (Meyer and Pebesma 2021).",
         ]
     lines.append(

@@ -5,7 +5,14 @@ import re
 import numpy as np
 
 from spatialcv._common import number
-from spatialcv.diagnostics.evidence import DESCRIBED, FAILED, NEEDS_REVIEW, NOT_CHECKED
+from spatialcv.diagnostics.evidence import (
+    DESCRIBED,
+    FAILED,
+    NEEDS_REVIEW,
+    NOT_APPLICABLE,
+    NOT_CHECKED,
+    PASSED,
+)
 from spatialcv.evaluation import printout
 from spatialcv.evaluation.result import Evaluation
 
@@ -22,11 +29,11 @@ _METRICS = {
     "f1": "F1 score",
 }
 STATUSES = {
-    "PASSED": "The check found nothing.",
+    PASSED: "The check found nothing.",
     FAILED: "Test rows leak into training, so the score is too good.",
     NEEDS_REVIEW: "It may be a leak or may be harmless. Someone who knows the data must judge.",
     NOT_CHECKED: "What the check needs was not given.",
-    "NOT_APPLICABLE": "The check has nothing to look at in these rows.",
+    NOT_APPLICABLE: "The check has nothing to look at in these rows.",
     DESCRIBED: "The design does this on purpose, so it is stated and not judged.",
     "NOT_FULLY_VERIFIED": "Nothing failed, but not everything could be checked.",
 }
@@ -95,9 +102,9 @@ def _reach(result: Evaluation) -> list[str]:
         return [*lines, f"The area's conditions could not be checked, because {fit.obstacle}."]
     low, high = map(number, fit.seen["expected_error"].quantile([0.05, 0.95]))
     error = "expected error" if result.task.classes is None else "chance of the wrong class"
-    inside = fit.seen["inside"].mean() * (1 - fit.left_out)
     return [
-        f"In {inside:.0%} of the prediction area, where the features are like those that were "
-        f"tested. The {error} runs from {low} to {high} over nine tenths of the area.",
+        f"In {fit.share_inside:.0%} of the prediction area, where the features are like those "
+        f"that were tested. The {error} runs from {low} to {high} over nine tenths of the "
+        "area.",
         *lines,
     ]
