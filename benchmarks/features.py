@@ -204,7 +204,7 @@ CASES = {
     "`residual_autocorrelation`": on_result(lambda result: result.residual_autocorrelation()),
     "`audit`": on_result(lambda result: result.audit),
     "`intervals`": on_result(lambda result: result.intervals),
-    "`predict`, all rows": on_result(lambda result: result.predict(result.task.samples.X)),
+    "`predict`, all rows": on_result(lambda result: result.predict(result.folds.samples.X)),
     "`error_profile`": on_result(lambda result: result.error_profile()),
     "`evaluate` for an area, printed": plainly(
         lambda rows: repr(

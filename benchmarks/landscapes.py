@@ -5,16 +5,18 @@ The folder holds Parquet tables with x, y, response and predictors, known in eve
 
 import sys
 import warnings
-from itertools import chain, product
+from itertools import chain, combinations, product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy.spatial import cKDTree
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import BaseCrossValidator, cross_val_predict
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -28,6 +30,8 @@ MODELS = {
         n_estimators=30, learning_rate=0.15, max_features=0.5, random_state=0
     ),
     "ridge": make_pipeline(StandardScaler(), Ridge()),
+    "5 neighbours": make_pipeline(StandardScaler(), KNeighborsRegressor(5)),
+    "constant": DummyRegressor(),
 }
 SCORES = ["random folds", "verde", "`KNNDM`", "TWCV", "`pooled`", "`estimate`"]
 LEVEL = 0.9
@@ -93,9 +97,9 @@ def trial(path, design, seed):
         "verde": [s for s in blocks.split(xy) if len(s[1])],
         "`KNNDM`": list(scv.KNNDM(prediction_area=hidden, **known).split(sample)),
     }
-    lines = []
+    lines, compared = [], scv.compare(MODELS, sample, "response", folds, features=features)
     for name, model in MODELS.items():
-        result = scv.evaluate(model, sample, "response", features=features, cv=folds)
+        result = compared.results[name]
         final = result.refit()
         residuals = cells["response"] - final.predict(cells[features])
         truth = np.sqrt(np.mean(residuals**2))
@@ -108,16 +112,25 @@ def trial(path, design, seed):
         scores |= {"`pooled`": result.pooled["rmse"], "`estimate`": result.estimate["rmse"]}
         line = {key: 100 * abs(score / truth - 1) for key, score in scores.items()}
 
+        line |= {f"{key} / truth": scores[key] / truth for key in SCORES}
         low, high, _ = result.intervals.loc["rmse"]
         line["held"] = np.nan if np.isnan(low) else 100.0 * (low <= truth <= high)
+        line["half-width"] = np.log(high / low) / 2
+        lines.append(line := line | {"model": name, "design": design, "landscape": path.stem})
+        if name != "forest":
+            continue
         mapped, observed = result.predict(hidden, LEVEL), area["response"].to_numpy()
         ends = mapped["low"].to_numpy(), mapped["high"].to_numpy()
         line["covered"] = 100 * np.mean((ends[0] <= observed) & (observed <= ends[1]))
-        for label, splits in (("all", list(folds)), ("five", list(folds)[:5])):
-            theirs = cv_plus(model, X, y, splits, hidden)
-            line[label] = interval_score(*ends, observed) / interval_score(*theirs, observed)
-        lines.append(line | {"model": name, "design": design, "landscape": path.stem})
+        theirs = cv_plus(model, X, y, list(folds), hidden)
+        line["against CV+"] = interval_score(*ends, observed) / interval_score(*theirs, observed)
     return lines
+
+
+def error_of_ratios(found, score):
+    """The mean error of the ratio between two models' RMSEs, over all pairs and trials."""
+    ratios = found[f"{score} / truth"].to_numpy().reshape(-1, len(MODELS)).T
+    return 100 * np.mean([np.abs(a / b - 1) for a, b in combinations(ratios, 2)])
 
 
 def main(folder, first_seed=0, n_seeds=10):
@@ -125,24 +138,22 @@ def main(folder, first_seed=0, n_seeds=10):
     cases = product(sorted(Path(folder).glob("*.parquet")), sampling.DESIGNS, seeds)
     found = pd.DataFrame(chain(*Parallel(-1)(delayed(trial)(*case) for case in cases)))
     forest = found[found["model"] == "forest"]
-    lines = [*forest.groupby("design", sort=False), *found.groupby("model", sort=False)]
+    errors = {name: trials[SCORES].mean() for name, trials in found.groupby("model", sort=False)}
+    errors["all five models"] = found[SCORES].mean()
+    errors["ratio of two models"] = pd.Series([error_of_ratios(found, s) for s in SCORES])
+    for name, trials in [*forest.groupby("design", sort=False), *forest.groupby("landscape")]:
+        errors[f"forest, {name}"] = trials[SCORES].mean()
     header("Mean error (%)", *SCORES, "`estimate` / `pooled`")
-    for label, trials in [*lines, *forest.groupby("landscape")]:
-        means = trials[SCORES].mean()
-        row(label, *(f"{m:.1f}" for m in means), f"{means.iloc[-1] / means.iloc[-2]:.2f}")
-    columns = ["95% interval holds", "90% intervals cover", "Score / CV+, 25 folds", "5 folds"]
-    header("Model", "Design", *SCORES[-2:], *columns)
-    for label, trials in found.groupby(["model", "design"], sort=False):
-        held, covered, *ratios = trials[["held", "covered", "all", "five"]].mean()
-        errors = (f"{error:.1f}" for error in trials[SCORES[-2:]].mean())
-        row(
-            *label,
-            *errors,
-            f"{held:.0f}%",
-            f"{covered:.1f}%",
-            *(f"{ratio:.2f}" for ratio in ratios),
-        )
-    print(f"\nTrials without an interval: {found['held'].isna().sum()} of {len(found)}")
+    for label, means in errors.items():
+        row(label, *(f"{m:.1f}" for m in means), f"{means.iloc[-1] / means.iloc[-2]:.3f}")
+
+    header("Forest", "95% interval holds", "Half-width", "90% intervals cover", "Score / CV+")
+    for label, trials in [*forest.groupby("design", sort=False), ("all", forest)]:
+        held, half, covered, ratio = trials[["held", "half-width", "covered", "against CV+"]].mean()
+        row(label, f"{held:.0f}%", f"{half:.3f}", f"{covered:.1f}%", f"{ratio:.2f}")
+    least = found.groupby(["model", "design"])["held"].mean().min()
+    print(f"\nFor any model and design, the 95% interval holds in at least {least:.0f}%.")
+    print(f"Trials without an interval: {found['held'].isna().sum()} of {len(found)}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import subprocess
 import sys
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -106,7 +105,7 @@ def intervals():
         y = y > 1 if label == "Logistic" else y
         work = partial(scv.evaluate, model, X, y, coordinates=xy, cv=scv.SpatialBlockCV())
         whole, result = best_time(work)
-        part = best_time(lambda result=result: replace(result).intervals)[0]
+        part = min(best_time(lambda r=result: r.intervals, 1)[0] for result in (result, work()))
         row(f"{label}, {n:,} rows", part, whole, part / whole)
 
 

@@ -16,7 +16,7 @@ from spatialcv.cli.options import Design, Source
 from spatialcv.cli.wording import flag
 from spatialcv.saving.geopackage import holds_record
 from spatialcv.saving.reopen import read_table_of_rows, shows_folds
-from spatialcv.sources.locating import UnknownUnitsError
+from spatialcv.tables.locating import UnknownUnitsError
 
 _MOST_LINES = 40  # a screenful
 

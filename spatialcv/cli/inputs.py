@@ -14,12 +14,12 @@ from spatialcv._common import counted
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source, listed
 from spatialcv.cli.wording import speaking
-from spatialcv.evaluation.recommend import Recommendation
+from spatialcv.covariates.rasters import is_raster
+from spatialcv.recommend.recommendation import Recommendation
 from spatialcv.rows.numbers import looks_numeric, refuse_non_detects
-from spatialcv.sources.formats import read_sheet
-from spatialcv.sources.locating import Locator, UnknownUnitsError, find_column, no_locations
-from spatialcv.sources.rasters import is_raster
-from spatialcv.sources.reading import existing_file
+from spatialcv.tables.formats import read_sheet
+from spatialcv.tables.locating import Locator, UnknownUnitsError, find_column, no_locations
+from spatialcv.tables.reading import existing_file
 
 _LAYOUT = ("layer", "sep", "decimal", "skip_rows", "encoding")
 

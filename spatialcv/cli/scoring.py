@@ -13,13 +13,13 @@ from spatialcv.cli.commands import check_outputs, print_json, print_table
 from spatialcv.cli.designs import build_model
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Modelling, Source, listed
+from spatialcv.covariates.bandfeatures import BandFeatures
 from spatialcv.evaluation.comparison import Comparison
 from spatialcv.evaluation.printout import diagnoses
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.rows.samples import read_locations
 from spatialcv.saving.flatfiles import write_csv
 from spatialcv.saving.geotiff import SUFFIXES
-from spatialcv.sources.bandfeatures import BandFeatures
 
 
 def evaluate(
@@ -172,9 +172,9 @@ def _write(result: Evaluation, path: Path, modelling: Modelling) -> None:
         result.to_file(path)
     elif path.suffix.lower() == ".csv":
         table = pd.DataFrame(result.predictions).drop(columns="geometry", errors="ignore")
-        if (at := result.task.samples.coordinates) is not None:
+        if (at := result.setup.locations) is not None:
             names = ("lon", "lat") if at.in_degrees else ("x", "y")
-            table[names[0]], table[names[1]] = at.x[result.table.row], at.y[result.table.row]
+            table[names[0]], table[names[1]] = at.x[table["row"]], at.y[table["row"]]
         write_csv(path, table)
     else:
         level = 0.9 if modelling.interval_level is None else modelling.interval_level

@@ -1,1 +1,1 @@
-"""Audits, variograms, distance distributions and the area of applicability."""
+"""The range, distance matching, the area of applicability and autocorrelation."""

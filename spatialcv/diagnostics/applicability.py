@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 
 from spatialcv._common import Array, Mask, arg, chunks, listing
 from spatialcv._progress import shows_progress
+from spatialcv.covariates.bandfeatures import BandFeatures
+from spatialcv.covariates.grid import Grid
+from spatialcv.covariates.rasters import is_raster
 from spatialcv.diagnostics.domain import Domain
 from spatialcv.diagnostics.scaling import Scaling, read_weights
 from spatialcv.rows.features import feature_table
 from spatialcv.rows.samples import Samples, geometry_of
-from spatialcv.sources.bandfeatures import BandFeatures
-from spatialcv.sources.grid import Grid
-from spatialcv.sources.rasters import is_raster
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.grouped import LeaveOneGroupOut
 from spatialcv.typing import Rasters, Splits, Table

@@ -97,7 +97,7 @@ def _moran(space: Space, z: Array) -> tuple[float, float]:
 
 def _correlogram(space: Space, z: Array) -> pd.DataFrame:
     some = sample_positions(len(z), _MOST_PAIRED)
-    distance = space.metric.arc(pdist(space.embedded[some]))
+    distance = space.surface.arc(pdist(space.embedded[some]))
     products = np.outer(z[some], z[some])[np.triu_indices(len(some), 1)]
     where = (distance * (2 * _BINS / distance.max())).astype(np.intp)
     pairs, lengths, sums = (np.bincount(where, v)[:_BINS] for v in (None, distance, products))

@@ -8,12 +8,12 @@ from scipy.stats import wasserstein_distance
 
 from spatialcv._common import Array, sample_positions
 from spatialcv._progress import shows_progress
+from spatialcv.covariates.areas import prediction_points
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.proximity import nearest
+from spatialcv.geo.points.proximity import nearest
 from spatialcv.rows.samples import Samples
-from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.typing import CRS, Area, Column, Columns, Coordinates, Splits, Table
 

@@ -10,7 +10,7 @@ from spatialcv._common import Array, check_count
 from spatialcv._progress import shows_progress
 from spatialcv.geo.lengths import resolve_ground_length
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.variogram import VariogramFit, fit_variogram
+from spatialcv.geo.points.variogram import VariogramFit, fit_variogram
 from spatialcv.splitters.adapters import read_for
 from spatialcv.typing import CRS, Column, Coordinates, Distance, Table
 

@@ -1,1 +1,1 @@
-"""Scoring, nested tuning, comparing designs and recommending one."""
+"""``evaluate``, ``compare`` and their results."""

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from spatialcv._common import listing, readable
-from spatialcv.evaluation.printout import model_name
+from spatialcv._progress import shows_progress
+from spatialcv.evaluation.contender import Contender
 from spatialcv.evaluation.result import Evaluation
-from spatialcv.evaluation.scoring import WEIGHTS, evaluate, read_rows
-from spatialcv.evaluation.task import classifies, read_features, reads_context
+from spatialcv.evaluation.study import WEIGHTS, Study, settle_roles
+from spatialcv.fitting.models import classifies, model_name, reads_context
+from spatialcv.fitting.task import read_features
 from spatialcv.folds.result import Folds
-from spatialcv.rows.frames import as_pandas
+from spatialcv.rows.frames import as_pandas, own_copy
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.rows import KFold, StratifiedKFold
@@ -69,7 +70,7 @@ class Comparison:
     @property
     def metric_names(self) -> list[str]:
         """The metrics that every model has."""
-        first, *others = ([metric.name for metric in r.metrics] for r in self.results.values())
+        first, *others = (result.pooled for result in self.results.values())
         return [name for name in first if all(name in names for names in others)]
 
     @property
@@ -85,7 +86,8 @@ class Comparison:
                     f"baseline_{name}": result.baseline[name],
                 }
                 if "design" in self.levels:
-                    gain, random = result.metric(name).gain, self.evaluations[RANDOM][model]
+                    gain = next(m.gain for m in result.setup.metrics if m.name == name)
+                    random = self.evaluations[RANDOM][model]
                     row["optimism"] = gain(random.estimate[name]) - gain(result.estimate[name])
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis(self.levels)
 
@@ -128,24 +130,12 @@ class Comparison:
 
 def _difference(name: str, pair: dict[str, Evaluation]) -> dict[str, Any]:
     (a, first), (b, second) = pair.items()
-    metric = first.metric(name)
-    margin = np.max(
-        [
-            one.jackknife.margin_of_difference(metric, other.weighted_tables[0])
-            for one, other in ((first, second), (second, first))
-        ]
-    )
-    difference = first.estimate[name] - second.estimate[name]
-    lead = metric.gain(first.estimate[name]) - metric.gain(second.estimate[name])
-    better = (a if lead > 0 else b) if abs(lead) > margin else None
-    return {
-        "difference": difference,
-        "low": difference - margin,
-        "high": difference + margin,
-        "better": better,
-    }
+    paired = first.versus(second, name).iloc[0]
+    better = (a if paired["lead"] > 0 else b) if paired["is_clear"] else None
+    return paired[["difference", "low", "high"]].to_dict() | {"better": better}
 
 
+@shows_progress("Comparing")
 def compare(
     model: Estimator | Mapping[str, Estimator],
     X: Table,
@@ -156,7 +146,8 @@ def compare(
     """Score several models on the same folds, or one under several designs, or both.
 
     Models are told apart by their paired differences, which are far surer than their two intervals
-    suggest. Designs are set beside random 5-fold, to show how much that flatters.
+    suggest. Under each design, all the models are scored with the same weights for the prediction
+    area. Designs are set beside random 5-fold, to show how much that flatters.
 
     Args:
         model: An estimator, or a dict of names and estimators.
@@ -188,9 +179,11 @@ def compare(
     models = dict(model) if several else {model_name(model): model}
     if not models or len({classifies(each) for each in models.values()}) > 1:
         raise ValueError("model must be an estimator, or a dict of regressors or of classifiers.")
-    if designs is None or (isinstance(designs, Mapping) and not designs):
+    is_list = isinstance(designs, list | tuple) and any(hasattr(cv, "split") for cv in designs)
+    if designs is None or is_list or (isinstance(designs, Mapping) and not designs):
         raise ValueError(
-            'designs must be a splitter, or a dict of them such as {"blocks": SpatialBlockCV()}.'
+            "designs must be one splitter, or a dict of names and splitters such as "
+            '{"blocks": SpatialBlockCV(), "buffered": BufferedSpatialCV()}.'
         )
     levels = ("design",) * (isinstance(designs, Mapping) or not several) + ("model",) * several
     if not isinstance(designs, Mapping):
@@ -198,19 +191,25 @@ def compare(
             designs.method if isinstance(designs, Folds) else type(designs).__name__: designs
         }
     grids = _grids(options.pop("param_grid", None), models, several)
+    baseline, scoring, n_jobs = (options.pop(k, None) for k in ("baseline", "scoring", "n_jobs"))
+    if (inner_cv := options.get("inner_cv")) is not None and not grids:
+        raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
+    contenders = {name: Contender.read(m, grids.get(name), baseline) for name, m in models.items()}
+    variants = [variant for each in contenders.values() for variant in each.variants]
+    X = own_copy(X)
     if options.get("features") is None and isinstance(as_pandas(X), pd.DataFrame):
-        options["features"] = _shared_features(list(models.values()), X, y, designs, options)
+        options["features"] = _shared_features(variants, X, y, designs, options)
     if "design" in levels:
-        random = StratifiedKFold if classifies(next(iter(models.values()))) else KFold
+        random = StratifiedKFold if classifies(variants[0]) else KFold
         designs = {RANDOM: random(5, shuffle=True), **designs}
 
-    evaluations: dict[str, dict[str, Evaluation]] = {}
+    evaluations = {}
     for design, cv in designs.items():
-        evaluations[design] = {}
-        for name, each in models.items():
-            untuned: dict[str, Any] = {"inner_cv": None} if grids and name not in grids else {}
-            result = evaluate(each, X, y, cv=cv, param_grid=grids.get(name), **options | untuned)
-            evaluations[design][name], cv = result, result.folds
+        study = Study.read(variants, X, y, cv, **options)
+        evaluations[design] = {
+            name: Evaluation(study, contender.run(study, scoring, inner_cv, n_jobs))
+            for name, contender in contenders.items()
+        }
     return Comparison(evaluations, levels)
 
 
@@ -232,5 +231,5 @@ def _shared_features(
     first, *others = (read_for(cv, X, y, **given) for cv in designs.values())
     known = functools.reduce(Samples.completed_by, others, first)
     weights = {name: options.get(name) for name in WEIGHTS}
-    samples = read_rows(known, models, options.get("inner_cv"), weights)
+    samples = settle_roles(known, models, options.get("inner_cv"), weights)
     return list(read_features(samples, None, y, all(map(reads_context, models))).columns)

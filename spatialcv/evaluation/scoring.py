@@ -1,28 +1,13 @@
 """``evaluate``: score a model on folds, in one call."""
 
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-from sklearn.model_selection import ParameterGrid
-
-from spatialcv._common import arg
 from spatialcv._progress import shows_progress
-from spatialcv.diagnostics.evidence import Evidence, read_not_applicable
-from spatialcv.evaluation import task as tasks
-from spatialcv.evaluation.handover import inner_splitters, refuse_resampled_context
-from spatialcv.evaluation.metrics import read_scoring
+from spatialcv.evaluation.contender import Contender
 from spatialcv.evaluation.result import Evaluation
-from spatialcv.evaluation.scorers import reads_responses
-from spatialcv.evaluation.search import InnerDesign, Workload
-from spatialcv.evaluation.table import OutOfFold
-from spatialcv.rows.columns import source_columns
-from spatialcv.rows.frames import columns_as_given
-from spatialcv.rows.samples import METADATA, Samples
-from spatialcv.splitters.adapters import as_folds, read_for
-from spatialcv.splitters.base import Splitter
+from spatialcv.evaluation.study import Study
+from spatialcv.rows.frames import own_copy
 from spatialcv.typing import (
     Area,
     Column,
@@ -35,8 +20,6 @@ from spatialcv.typing import (
     Splits,
     Table,
 )
-
-WEIGHTS = ("sample_weight", "score_weight", "exposure")
 
 
 @shows_progress("Evaluating")
@@ -91,7 +74,7 @@ def evaluate(
         param_grid: A grid, or a list of grids, to search inside each fold.
         inner_cv: The splitter for that search, or its number of folds. By default, ``cv``'s design.
         n_jobs: Processes to use, as in joblib.
-        prediction_area: For the audit and the report. By default, the splitter's.
+        prediction_area: The area that ``estimate`` is for. By default, the splitter's.
         not_applicable: As for ``audit``.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
 
@@ -114,70 +97,23 @@ def evaluate(
     """
     if inner_cv is not None and param_grid is None:
         raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
-    given = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps} | metadata
-    candidates = list(ParameterGrid(param_grid or {}))
-    variants = [tasks.usable(tasks.configured(model, params)) for params in candidates]
-    for variant in variants:
-        refuse_resampled_context(variant)
-    weights = {"sample_weight": sample_weight, "score_weight": score_weight, "exposure": exposure}
-    samples = read_rows(read_for(cv, X, y, **given), variants, inner_cv, weights)
-    table = tasks.read_features(samples, features, y, tasks.reads_context(model))
-    fit_weight, score_weight = (tasks.read_weights(n, weights[n], samples) for n in WEIGHTS[:2])
-    target = samples.need("target")
-    classifier = target.kind == "classes"
-    if positive_class is not None and not classifier:
-        raise ValueError(f"{arg('positive_class')} is for classifiers. Leave it out.")
-    task = tasks.Task(
-        model,
-        tasks.read_baseline(baseline, classifier),
-        columns_as_given(X, table),
-        samples,
-        fit_weight,
-        fit_weight if score_weight is None else score_weight,
-        target.positive_class(positive_class) if classifier else None,
-        tasks.shared_responses(variants, len(target.classes)) if classifier else (),
-        tasks.read_exposure(exposure, samples),
-        next(iter(samples.roles["exposure"]), "exposure"),
+    contender = Contender.read(model, param_grid, baseline)
+    study = Study.read(
+        contender.variants,
+        own_copy(X),
+        y,
+        cv,
+        features=features,
+        groups=groups,
+        coordinates=coordinates,
+        timestamps=timestamps,
+        positive_class=positive_class,
+        sample_weight=sample_weight,
+        score_weight=score_weight,
+        exposure=exposure,
+        inner_cv=inner_cv,
+        prediction_area=prediction_area,
+        not_applicable=not_applicable,
+        **metadata,
     )
-    metrics = read_scoring(scoring, task)
-    if not reads_responses(metrics):  # one is enough, and each costs a prediction
-        task = replace(task, responses=task.responses[:1])
-
-    folds = as_folds(cv, samples)
-    task = replace(
-        task,
-        outer=tasks.Outer(folds, None if exposure is None else "poisson_deviance", positive_class),
-    )
-    if prediction_area is None and isinstance(folds.splitter, Splitter):
-        prediction_area = folds.splitter.parameter("prediction_area")
-    if prediction_area is not None:
-        samples.need("coordinates", arg("prediction_area"))
-    named = list(table.columns) if isinstance(table, pd.DataFrame) else features
-    exempt = read_not_applicable(not_applicable, samples)
-    evidence = Evidence(folds, samples, named, None, prediction_area, exempt)
-
-    design = None if param_grid is None else InnerDesign.of(inner_cv, folds, samples)
-    workload = Workload(task, metrics, candidates, folds, design.within(folds) if design else [])
-    chosen, fits = workload.run(n_jobs)
-    repeat = folds.plan.repeat_of(np.arange(len(folds)))
-    by_model, by_baseline = (OutOfFold.of(task, list(f), repeat) for f in zip(*fits, strict=True))
-    selections = [fit.selection for fit, _ in fits if fit.selection]
-    return Evaluation(
-        folds, chosen, by_model, by_baseline, evidence, workload, design, n_jobs, selections
-    )
-
-
-def read_rows(
-    samples: Samples, models: list[Any], inner_cv: Any, weights: dict[str, Any]
-) -> Samples:
-    """Settle the kind of target, and the roles that weights and inner splitters give to columns."""
-    target = samples.need("target", "evaluate").for_model(tasks.classifies(models[0]))
-    roles = {name: source_columns(name, given, samples.X) for name, given in weights.items()}
-    samples = replace(samples, target=target).with_roles(roles)
-    for splitter in [inner_cv, *(s for model in models for s in inner_splitters(model).values())]:
-        if isinstance(splitter, Splitter):
-            own = splitter.own_metadata()
-            samples = samples.with_roles(
-                {role: source_columns(role, own.get(role), samples.X) for role in METADATA}
-            )
-    return samples
+    return Evaluation(study, contender.run(study, scoring, inner_cv, n_jobs))

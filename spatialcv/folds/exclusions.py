@@ -10,9 +10,9 @@ from spatialcv._common import Array, Mask, arg, in_python
 from spatialcv.folds.plan import Exclusion, TestSets
 from spatialcv.folds.runs import check_run_count, rows_by_fold
 from spatialcv.folds.testsets import Spans
-from spatialcv.geo.buffers import all_around, bits_within, count_around, next_beyond
 from spatialcv.geo.lengths import Length
-from spatialcv.geo.proximity import around, separations
+from spatialcv.geo.points.buffers import all_around, bits_within, count_around, next_beyond
+from spatialcv.geo.points.proximity import around, separations
 from spatialcv.geo.space import Space
 from spatialcv.rows.samples import Samples
 
@@ -117,10 +117,10 @@ class Radii(Exclusion):
 
     def reach(self, samples: Samples, folds: Array) -> tuple[Array, bool]:
         space, radius = samples.need("coordinates").ground, self.radius[folds]
-        return space.metric.arc(radius) if space.shapes is None else radius, True
+        return space.surface.arc(radius) if space.shapes is None else radius, True
 
     def nearest_kept(self, samples: Samples, space: Space) -> Array:
-        return space.metric.arc(self.radius)
+        return space.surface.arc(self.radius)
 
 
 @dataclass(frozen=True, eq=False)

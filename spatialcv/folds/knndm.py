@@ -18,12 +18,12 @@ from scipy.stats import ks_2samp
 
 from spatialcv._common import Array, sample_positions
 from spatialcv.folds.assignment import deal
-from spatialcv.geo.blocks import compact
-from spatialcv.geo.grids import Hexagons, Squares
-from spatialcv.geo.links import distances
-from spatialcv.geo.metric import Plane
-from spatialcv.geo.proximity import separations
+from spatialcv.geo.points.proximity import separations
+from spatialcv.geo.shapes.links import distances
 from spatialcv.geo.space import Space
+from spatialcv.geo.surfaces import Plane
+from spatialcv.geo.tilings.blocks import compact
+from spatialcv.geo.tilings.grids import Hexagons, Squares
 
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
@@ -55,7 +55,7 @@ def atoms_of_sites(site: Array, groups: Array | None, n_folds: int, max_share: f
 def is_clustered(sites: Space, predicted: Array) -> bool:
     """Whether sites are nearer each other than the prediction points are to them (KS, 5%)."""
     probes = sites.take(sample_positions(len(sites), 10_000))
-    spacing = sites.metric.arc(sites.tree.query(probes.embedded, [2])[0][:, 0])
+    spacing = sites.surface.arc(sites.tree.query(probes.embedded, [2])[0][:, 0])
     excess = ks_2samp(spacing, predicted, alternative="greater", method="asymp").statistic
     n, m = len(spacing), len(predicted)
     return bool(np.exp(-2 * excess**2 * n * m / (n + m)) < 0.05)
@@ -191,7 +191,7 @@ class _Probes:
             kept = kept[np.argsort(distance[kept], kind="stable")]
             neighbours.append(by_seed[kept])
             chords.append(distance[kept])
-        neighbour, table = np.array(neighbours), sites.metric.arc(np.array(chords))
+        neighbour, table = np.array(neighbours), sites.surface.arc(np.array(chords))
         if sites.shapes is not None:
             neighbour, table = _edge_to_edge(sites, chosen, neighbour, table)
         return cls(atom[chosen], weight, atom[neighbour], table)

@@ -287,4 +287,4 @@ def _positions(side: Any, n: int) -> Array:
             f"Each split must be two arrays of row positions from 0 to {n - 1:,}, not index "
             f"labels; got {np.array2string(rows, threshold=6)}."
         )
-    return rows.astype(np.intp, copy=False)
+    return rows.astype(np.intp)

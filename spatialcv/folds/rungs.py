@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from spatialcv._common import Array, Mask, chunks, first_rows, joint_codes, sample_positions
-from spatialcv.geo.proximity import separations
+from spatialcv.geo.points.proximity import separations
 from spatialcv.geo.space import Space
 
 _MOST_RUNGS = 8_000_000  # held at once, at about 30 bytes each while they are sorted

@@ -7,8 +7,8 @@ import numpy as np
 
 from spatialcv._common import arg
 from spatialcv.folds.result import Folds
-from spatialcv.geo.regions import Charted, Voronoi
-from spatialcv.geo.zones import surroundings, zone
+from spatialcv.geo.shapes.zones import surroundings, zone
+from spatialcv.geo.tilings.regions import Charted, Voronoi
 
 
 def buffer_zones(

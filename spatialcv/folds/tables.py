@@ -10,9 +10,9 @@ from spatialcv._common import Array
 from spatialcv._progress import shows_progress
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
-from spatialcv.geo.buffers import closest_approach
-from spatialcv.geo.regions import Polygons
+from spatialcv.geo.points.buffers import closest_approach
 from spatialcv.geo.space import Space
+from spatialcv.geo.tilings.regions import Polygons
 from spatialcv.rows.samples import Samples
 
 ROLES = ("train", "test", "excluded")

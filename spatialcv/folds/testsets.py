@@ -10,8 +10,8 @@ from scipy import sparse
 from spatialcv._common import Array, Mask
 from spatialcv.folds.plan import FEW_FOLDS, Plan, TestSets
 from spatialcv.folds.runs import Runs
-from spatialcv.geo.blocks import Blocks
 from spatialcv.geo.lengths import Length
+from spatialcv.geo.tilings.blocks import Blocks
 from spatialcv.rows.samples import Samples
 
 MAX_COMBINATIONS = 100_000

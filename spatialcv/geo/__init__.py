@@ -1,1 +1,1 @@
-"""Geometry: units of length, ground distance, block shapes and proximity."""
+"""Geometry. Here: CRSs, lengths, and where the rows are. Below: points, shapes and tilings."""

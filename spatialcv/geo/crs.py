@@ -10,7 +10,7 @@ import numpy as np
 import pyproj
 
 from spatialcv._common import Array, arg, in_python, refuse_rows, sample_positions
-from spatialcv.geo.metric import Globe
+from spatialcv.geo.surfaces import Globe
 from spatialcv.geo.units import METRES_PER
 
 MAX_SCALE_ERROR = 0.01

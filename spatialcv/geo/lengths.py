@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from spatialcv._common import arg, counted
-from spatialcv.geo.diameter import diameter
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.points.diameter import diameter
 from spatialcv.geo.units import METRES_PER
 
 MAX_NEIGHBOUR_ORDER = 100

@@ -19,11 +19,11 @@ from spatialcv.geo.crs import (
     projection_of,
 )
 from spatialcv.geo.longitudes import join_across_seam, one_spelling, wrap
-from spatialcv.geo.metric import Plane
-from spatialcv.geo.parts import plain_shapes, representative_points
-from spatialcv.geo.proximity import nearest
+from spatialcv.geo.points.proximity import nearest
 from spatialcv.geo.reprojection import projected, reprojected
+from spatialcv.geo.shapes.parts import plain_shapes, representative_points
 from spatialcv.geo.space import Space
+from spatialcv.geo.surfaces import Plane
 from spatialcv.geo.units import format_length, unit_symbol
 
 

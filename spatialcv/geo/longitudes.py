@@ -8,7 +8,7 @@ import shapely
 from shapely.affinity import translate
 
 from spatialcv._common import Array, Mask
-from spatialcv.geo.parts import collected, paths_of
+from spatialcv.geo.shapes.parts import collected, paths_of
 
 #: An edge whose ends are this many degrees apart across the seam, or fewer, crosses the seam.
 SEAM_REACH = 60

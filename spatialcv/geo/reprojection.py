@@ -14,7 +14,7 @@ import shapely
 from spatialcv._common import Array
 from spatialcv.geo.crs import Projection, moved, projection_of
 from spatialcv.geo.longitudes import cut_at_seam, join_across_seam, on_globe
-from spatialcv.geo.parts import densify
+from spatialcv.geo.shapes.parts import densify
 
 Move: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 METRES_PER_DEGREE = 111_000

@@ -1,4 +1,4 @@
-"""Rows laid out under one metric, ready to be measured."""
+"""Rows laid out on one surface, ready to be measured."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,10 +9,10 @@ from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, first_rows, joint_codes, sample_positions
 from spatialcv.geo.crs import Projection
-from spatialcv.geo.extents import Discs, Extents
 from spatialcv.geo.longitudes import unwrap
-from spatialcv.geo.metric import Bounds, Globe, Metric
 from spatialcv.geo.reprojection import METRES_PER_DEGREE, in_degrees
+from spatialcv.geo.shapes.extents import Discs, Extents
+from spatialcv.geo.surfaces import Bounds, Globe, Surface
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Space:
 
     x: Array
     y: Array
-    metric: Metric
+    surface: Surface
     shapes: Array | None = None
     #: What those coordinates are, if x and y are the degrees that they were turned into.
     projection: Projection | None = None
@@ -34,7 +34,7 @@ class Space:
 
     def take(self, rows: Array | slice) -> "Space":
         shapes = None if self.shapes is None else self.shapes[rows]
-        return Space(self.x[rows], self.y[rows], self.metric, shapes, self.projection)
+        return Space(self.x[rows], self.y[rows], self.surface, shapes, self.projection)
 
     @cached_property
     def points(self) -> "Space":
@@ -59,18 +59,18 @@ class Space:
         """Roughly, on the globe. On a plane, lengths stay in their own unit."""
         if self.projection is not None:
             return self.projection.metres_per_unit
-        return METRES_PER_DEGREE if isinstance(self.metric, Globe) else 1.0
+        return METRES_PER_DEGREE if isinstance(self.surface, Globe) else 1.0
 
     def own_to_xy(self, x: Array, y: Array) -> tuple[Array, Array]:
         return (x, y) if self.projection is None else self.projection.to_degrees(x, y)
 
     def lift(self, own: Array) -> Array:
         """Embed points that are in the shapes' coordinates. Both have the axes first."""
-        return self.metric.embed(*self.own_to_xy(*own)).T
+        return self.surface.embed(*self.own_to_xy(*own)).T
 
     @cached_property
     def seamless_x(self) -> Array:
-        return unwrap(self.x) if isinstance(self.metric, Globe) else self.x
+        return unwrap(self.x) if isinstance(self.surface, Globe) else self.x
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -80,7 +80,7 @@ class Space:
 
     @cached_property
     def sides(self) -> tuple[float, float]:
-        return self.metric.sides(self.bounds)
+        return self.surface.sides(self.bounds)
 
     @cached_property
     def extents(self) -> Extents:
@@ -92,7 +92,7 @@ class Space:
 
     @cached_property
     def embedded(self) -> Array:
-        return self.metric.embed(self.x, self.y)
+        return self.surface.embed(self.x, self.y)
 
     @cached_property
     def tree(self) -> cKDTree:

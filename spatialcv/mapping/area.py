@@ -1,85 +1,94 @@
-"""Carry the out-of-fold errors to the prediction area."""
+"""The prediction area: a sample of it, and how the test rows must be weighted to speak for it."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, listing
-from spatialcv.geo.locations import Locations
-from spatialcv.mapping.predictor import Predictor
-from spatialcv.sources.areas import area_rows, cell_centres, prediction_points
-from spatialcv.sources.bandfeatures import LackingFeaturesError
-from spatialcv.sources.cells import sample_cells
-from spatialcv.sources.covariates import values_at
-from spatialcv.sources.rasters import is_raster
+from spatialcv.covariates.areas import area_rows, cell_centres, prediction_points
+from spatialcv.covariates.bandfeatures import LackingFeaturesError
+from spatialcv.covariates.cells import sample_cells
+from spatialcv.covariates.extraction import values_at
+from spatialcv.covariates.rasters import is_raster
+from spatialcv.mapping.groundwork import Groundwork
+from spatialcv.mapping.inputs import Inputs
+from spatialcv.mapping.newrows import NewRows
+from spatialcv.mapping.weights import area_weights
+from spatialcv.rows.samples import Samples
 
 
 @dataclass(frozen=True, eq=False)
-class AreaFit:
-    """How the table's lines must be weighted to speak for an area, or why they cannot be."""
+class AreaSample:
+    """Our own copy of an even sample of the area, or why its features cannot be had."""
 
-    weights: Array | None = None
+    rows: NewRows | None = None
     obstacle: str = ""
-    #: Of the area's rows or cells that could be predicted: their places and their columns.
-    locations: Locations | None = None
-    seen: pd.DataFrame | None = None
-    #: The share that could not be.
+    #: The share that was left out of ``rows``, as it cannot be predicted.
     left_out: float = 0.0
 
-    @property
-    def share_inside(self) -> float:
-        """The share of the whole area that is within the area of applicability."""
-        assert self.seen is not None
-        return float(self.seen["inside"].mean() * (1 - self.left_out))
+    @classmethod
+    def read(cls, area: Any, inputs: Inputs, samples: Samples) -> Self:
+        if inputs.needed.columns.empty:
+            return cls(obstacle="the model's features are no table of numbers or categories")
+        try:
+            rows = _rows_of(area, inputs, samples)
+        except LackingFeaturesError as error:
+            return cls(obstacle=f"the area lacks the feature {listing(error.names)}")
+        if not (usable := inputs.usable(rows.features)).any():
+            return cls(obstacle="all of the area has a feature missing")
+        return cls(rows.take(usable), left_out=float(1 - usable.mean()))
 
 
-def fit_area(predictor: Predictor, area: Any) -> AreaFit:
-    inputs, samples = predictor.inputs, predictor.table.task.samples
-    if predictor.obstacle:
-        return AreaFit(obstacle=predictor.obstacle)
-    try:
-        features, locations = _features_of(predictor, area)
-    except LackingFeaturesError as error:
-        return AreaFit(obstacle=f"the area lacks the feature {listing(error.names)}")
-    if not (usable := inputs.usable(features)).any():
-        return AreaFit(obstacle="all of the area has a feature missing")
-    features, locations = features[usable], locations.take(usable)
-    times = None
-    if inputs.needs_times:  # the area is mapped at the times that were tested
-        lines = np.random.RandomState(0).randint(len(predictor.table), size=len(locations))
-        times = samples.timeline.take(predictor.table.row[lines])
-    try:
-        context = inputs.context(locations, times)
-        _, columns, signs, dissimilarity = predictor.examine(features, context)
-    except (ValueError, TypeError) as error:  # the plain scores are still worth printing
-        return AreaFit(obstacle=f"its features could not be used ({str(error).splitlines()[0]})")
-    distance = samples.need("coordinates").to_nearest(locations, as_points=True)
-    assert predictor.distances is not None
-    seen = {
-        "predicted": predictor.errors.level_of(columns),
-        "distance": distance,
-        "dissimilarity": dissimilarity,
-        "expected_error": predictor.errors.sizes(columns, signs),
-        "inside": dissimilarity <= predictor.domain.threshold,
-    }
-    weights = predictor.errors.weights(columns, signs, (predictor.distances, distance))
-    return AreaFit(weights, "", locations, pd.DataFrame(seen), 1 - usable.mean())
-
-
-def _features_of(predictor: Predictor, area: Any) -> tuple[pd.DataFrame, Locations]:
-    """The features at an even sample of the area, and its places."""
-    inputs, samples = predictor.inputs, predictor.table.task.samples
+def _rows_of(area: Any, inputs: Inputs, samples: Samples) -> NewRows:
     if is_raster(area):
         source = inputs.from_bands(area)
         cells = sample_cells(source.stack, source.names[0])
         with source.reading() as reader:
             bands = values_at(reader, source.stack.grid, cells)
-        return source.at(cells, bands), cell_centres(
-            source.stack.grid, cells, samples.need("coordinates")
-        )
+        centres = cell_centres(source.stack.grid, cells, samples.need("coordinates"))
+        return NewRows(source.at(cells, bands), centres)
     table, places = area_rows(area, samples)
     if not set(inputs.training.columns) & set(table.columns):  # coordinates alone fill any shape
         table, places = pd.DataFrame(), prediction_points(area, samples)
-    return inputs.of_rows(table, places), places
+    return NewRows(inputs.of_rows(table, places), places)
+
+
+@dataclass(frozen=True, eq=False)
+class AreaCorrection:
+    """What became of the prediction area in an evaluation.
+
+    Attributes:
+        obstacle: Why the estimate could not be corrected for it. Empty if it was.
+        left_out: The share of the area that cannot be predicted, as a feature is missing there.
+        share_inside: The share of the whole area that is within the area of applicability.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import KNNDM, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> cv = KNNDM(prediction_area=cells)
+        >>> evaluate(Ridge(), plots, "outcome", features=["f0"], cv=cv).area.left_out
+        0.0
+    """
+
+    obstacle: str
+    left_out: float = float("nan")
+    share_inside: float = float("nan")
+    #: For each line of the out-of-fold table.
+    weights: Array | None = field(default=None, repr=False)
+
+
+def correct_for(sample: AreaSample, groundwork: Groundwork) -> AreaCorrection:
+    if groundwork.obstacle or sample.rows is None:
+        return AreaCorrection(groundwork.obstacle or sample.obstacle)
+    inputs, features, domain = groundwork.inputs, sample.rows.features, groundwork.domain
+    try:
+        points, unplaced = groundwork.encoder(inputs.without_exposure(features))
+    except (ValueError, TypeError) as error:  # the plain scores are still worth printing
+        return AreaCorrection(f"its features could not be used ({str(error).splitlines()[0]})")
+    inside = domain.dissimilarity(points, exact=False) + unplaced <= domain.threshold
+    weights = area_weights(groundwork, points, inputs.exposure(features))
+    weights.flags.writeable = False
+    share_inside = float(inside.mean() * (1 - sample.left_out))
+    return AreaCorrection("", sample.left_out, share_inside, weights)

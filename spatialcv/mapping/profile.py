@@ -1,14 +1,18 @@
 """How the out-of-fold error changes with the prediction, the distance and the dissimilarity."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, readable
+from spatialcv._common import Array, first_rows, joint_codes, means_by, readable
 from spatialcv.geo.locations import Locations
-from spatialcv.mapping.predictor import Predictor
+from spatialcv.geo.points.proximity import nearest
+from spatialcv.mapping.building import MapBuilder
+from spatialcv.mapping.newrows import NewRows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,6 +32,8 @@ class ErrorProfile:
             or the share of wrong classes, of the ``n`` predictions, and ``expected_error`` what the
             model of the error says. Given a prediction area with the features, ``area_share`` is
             the part of it that falls in the bin. What is beyond all that was tested is in none.
+        area: The columns of ``predict`` at an even sample of that area, if there is one.
+        tested: The mean ``expected_error`` at each tested location, if the rows have locations.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
@@ -39,32 +45,10 @@ class ErrorProfile:
     """
 
     table: pd.DataFrame
+    area: geopandas.GeoDataFrame | None
+    tested: geopandas.GeoDataFrame | None
     classifier: bool
     locations: Locations | None
-
-    @classmethod
-    def of(cls, predictor: Predictor, area: pd.DataFrame | None) -> "ErrorProfile":
-        errors, table = predictor.errors, predictor.table
-        classifier = table.task.classes is not None
-        power = 1 if classifier else 2
-        missed = table.observed != table.predicted if classifier else table.residual
-        losses = np.array([missed, errors.sizes(errors.predicted, errors.signs)]) ** power
-        along = {
-            "predicted": errors.level_of(errors.predicted),
-            "distance": predictor.distances,
-            "dissimilarity": predictor.domain.by_line(),
-        }
-        count = int(np.clip(len(np.unique(table.row)) // _ROWS_PER_BIN, 2, _MOST_BINS))
-        parts = [
-            _binned(values, losses, count, None if area is None else area[name].to_numpy()).assign(
-                against=name
-            )
-            for name, values in along.items()
-            if values is not None
-        ]
-        whole = pd.concat(parts, ignore_index=True).set_index("against").reset_index()
-        whole[["error", "expected_error"]] **= 1 / power
-        return cls(whole, classifier, table.task.samples.coordinates)
 
     def plot(self) -> "Figure":
         """The observed and the expected error along each, and where the prediction area lies."""
@@ -74,6 +58,56 @@ class ErrorProfile:
 
     def __repr__(self) -> str:
         return readable(self.table).to_string(index=False)
+
+
+def profile_errors(builder: MapBuilder, area: NewRows | None) -> ErrorProfile:
+    groundwork, table = builder.groundwork, builder.validation.table
+    locations, outcome = groundwork.inputs.locations, groundwork.task.outcome
+    expected = builder.out_of_fold()["expected_error"]
+    classifier = groundwork.task.target.kind == "classes"
+    power, missed = (1, table.observed != table.predicted) if classifier else (2, table.residual)
+    along = {"predicted": outcome.level(table.predictions.as_numbers())}
+    tested = mapped = None
+    if locations is not None:
+        space = locations.ground.points
+        distances = [
+            nearest(space.take(test), space.take(train)) for train, test in groundwork.folds
+        ]
+        along["distance"] = np.concatenate(distances)
+        site = joint_codes(locations.x[table.row], locations.y[table.row])
+        places = locations.take(table.row[first_rows(site)]).to_series()
+        tested = places.to_frame("geometry").assign(expected_error=means_by(site, expected))
+    along["dissimilarity"] = groundwork.domain.by_line()
+    over_area: dict[str, Array] = {}
+    if area is not None:
+        with suppress(ValueError, TypeError):  # as when the model refuses a class that is new
+            mapped, over_area = _over_area(builder, area)
+    count = int(np.clip(len(np.unique(table.row)) // _ROWS_PER_BIN, 2, _MOST_BINS))
+    losses = np.array([missed, expected]) ** power
+    parts = {name: _binned(v, losses, count, over_area.get(name)) for name, v in along.items()}
+    whole = pd.concat(parts, names=["against"]).reset_index("against").reset_index(drop=True)
+    whole[["error", "expected_error"]] **= 1 / power
+    return ErrorProfile(whole, mapped, tested, classifier, locations)
+
+
+def _over_area(
+    builder: MapBuilder, area: NewRows
+) -> tuple[geopandas.GeoDataFrame, dict[str, Array]]:
+    """The map at the area's sample, and where that sample lies along each axis of the profile."""
+    model, samples = builder.model, builder.groundwork.task.samples
+    if model.reader.lag_times is not None and area.times is None:  # at the times that were tested
+        rows = np.random.RandomState(0).choice(builder.groundwork.row, len(area))
+        area = replace(area, times=samples.timeline.take(rows))
+    assert area.locations is not None
+    frame = model.frame(area, 0.9)
+    numbers = frame.filter(regex="^probability_" if model.classes is not None else "^predicted$")
+    along = {
+        "distance": samples.need("coordinates").to_nearest(area.locations, as_points=True),
+        "dissimilarity": frame["dissimilarity"].to_numpy(),
+    }
+    if not numbers.empty:
+        along["predicted"] = model.outcome.level(numbers.to_numpy())
+    return geopandas.GeoDataFrame(frame, geometry=area.locations.to_series()), along
 
 
 def _binned(values: Array, losses: Array, count: int, area: Array | None) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Take frames of any library, and give the rest of the package plain pandas."""
 
+import copy
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -32,6 +33,11 @@ def as_pandas(value: Any) -> Any:
         if isinstance(kind, pd.ArrowDtype):
             table.isetitem(place, _off_arrow(value.iloc[:, place]).array)
     return table
+
+
+def own_copy(X: Any) -> Any:
+    """The rows, beyond the reach of later changes to the user's table."""
+    return X.copy() if is_pandas(X) else copy.deepcopy(X)
 
 
 def _off_arrow(column: pd.Series) -> pd.Series:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, arg, refuse_rows
-from spatialcv.geo.blocks import compact
+from spatialcv.geo.tilings.blocks import compact
 
 
 def group_codes(value: Any, pooled: bool) -> Array:

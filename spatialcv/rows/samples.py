@@ -1,5 +1,6 @@
 """Where, when and who for each row: read, checked and sliced in one place."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -99,7 +100,7 @@ class Samples:
         if "groups" in given:
             labels = per_row("groups", given["groups"], X, n)
             read["groups"] = group_codes(labels, pooled)
-            read["group_labels"] = labels if getattr(labels, "ndim", 1) == 1 else None
+            read["group_labels"] = copy.copy(labels) if getattr(labels, "ndim", 1) == 1 else None
         if "hierarchy" in given:
             read["hierarchy"] = _read_hierarchy(given["hierarchy"], X, n)
         roles = {role: source_columns(role, value, X) for role, value in {"y": y, **given}.items()}

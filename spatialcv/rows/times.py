@@ -4,6 +4,7 @@ import datetime
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,19 @@ class Times:
             return ticks if self.unit is None else ticks.astype(f"m8[{self.unit}]")
         local = ticks if self.wall is self.ticks else self.clock_of[ticks].to_numpy()
         return local.astype(f"M8[{self.unit}]")
+
+    @property
+    def comparable(self) -> Array:
+        """The ticks in microseconds, if they are dates, so that any two sets can be matched."""
+        return self.ticks // 1000 if self.unit == "ns" else self.ticks
+
+    def written(self, row: Any) -> str:
+        """One row's time for a message, with its offset from UTC if it has one."""
+        if self.wall is None:
+            return str(self.shown(self.ticks)[row])
+        text = str(pd.Timestamp(self.wall[row], unit=self.unit)).removesuffix(" 00:00:00")
+        hours = (self.wall[row] - self.ticks[row]) / self.ticks_in(pd.Timedelta("1h"))
+        return f"{text} (UTC{hours:+g})" if hours else text
 
     def could_count_days(self, duration: pd.Timedelta) -> bool:
         """Whether a duration in days makes it doubtful that the numbers given were years."""

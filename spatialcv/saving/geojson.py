@@ -16,7 +16,7 @@ from spatialcv.geo.reprojection import reprojected
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.layers import Stored
 from spatialcv.saving.record import RECORD_NAME
-from spatialcv.sources.paths import gdal_path
+from spatialcv.tables.paths import gdal_path
 
 _CLOSING = b"\n]\n}\n"
 

@@ -17,7 +17,7 @@ from spatialcv.saving import ownership, styles
 from spatialcv.saving.atomic import replacing
 from spatialcv.saving.layers import Stored, free_name
 from spatialcv.saving.record import PART_LENGTH, RECORD_NAME
-from spatialcv.sources.paths import gdal_path
+from spatialcv.tables.paths import gdal_path
 
 _CHANGE_COUNTERS = (24, 92)  # where they are in the header
 

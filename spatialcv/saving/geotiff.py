@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from spatialcv._common import Array, import_extra
+from spatialcv.covariates.grid import TILE, Grid, Window
+from spatialcv.covariates.rasters import Stack
 from spatialcv.saving.atomic import replacing
-from spatialcv.sources.grid import TILE, Grid, Window
-from spatialcv.sources.rasters import Stack
 from spatialcv.typing import FilePath
 
 SUFFIXES = (".tif", ".tiff")

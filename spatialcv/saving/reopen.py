@@ -22,8 +22,8 @@ from spatialcv.saving.geojson import read_geojson
 from spatialcv.saving.geopackage import read_geopackage
 from spatialcv.saving.layers import row_layer, users_columns
 from spatialcv.saving.record import read_record
-from spatialcv.sources.formats import read_sheet
-from spatialcv.sources.reading import existing_file
+from spatialcv.tables.formats import read_sheet
+from spatialcv.tables.reading import existing_file
 
 _READERS = {".gpkg": read_geopackage, ".geojson": read_geojson, ".parquet": read_parquet}
 

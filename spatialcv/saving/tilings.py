@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from spatialcv.geo.blocks import MAX_BLOCKS_ACROSS, MAX_KMEANS_BLOCKS, Blocks
-from spatialcv.geo.chart import Chart
-from spatialcv.geo.grids import Bands, Hexagons, Squares, Tiling
-from spatialcv.geo.metric import Globe
-from spatialcv.geo.regions import Charted, Polygons, Voronoi
+from spatialcv.geo.surfaces import Globe
+from spatialcv.geo.tilings.blocks import MAX_BLOCKS_ACROSS, MAX_KMEANS_BLOCKS, Blocks
+from spatialcv.geo.tilings.chart import Chart
+from spatialcv.geo.tilings.grids import Bands, Hexagons, Squares, Tiling
+from spatialcv.geo.tilings.regions import Charted, Polygons, Voronoi
 from spatialcv.saving.fields import Fields, require
 from spatialcv.saving.kinds import register_kind, restored, written
 

@@ -1,5 +1,6 @@
 """Make ``Folds`` of whatever was passed as ``cv``."""
 
+import copy
 import inspect
 from collections.abc import Iterable
 from typing import Any
@@ -68,3 +69,8 @@ def asked_for(cv: Any, samples: Samples) -> dict[str, Any]:
     if samples.timestamps is not None and "timestamps" in takes:
         metadata["timestamps"] = samples.timestamps.shown(samples.timestamps.ticks)
     return metadata
+
+
+def detached(cv: Any, samples: Samples) -> Any:
+    """Our own copy of a splitter that will be used again after the call that it came with."""
+    return cv.detached(samples) if isinstance(cv, Splitter) else copy.deepcopy(cv)

@@ -17,6 +17,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from spatialcv._common import Array, arg, check_count
 from spatialcv._progress import shows_progress
+from spatialcv.covariates.areas import prediction_points
 from spatialcv.folds.exclusions import SharedGroups
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.result import Folds
@@ -217,6 +218,18 @@ class Splitter(BaseCrossValidator):
         for name, value in parameters.items():
             setattr(twin, name, value)
         return twin
+
+    def detached(self, samples: Samples) -> Self:
+        """A copy that no later change to the user's arrays, frames or files can reach."""
+        own: dict[str, Any] = {}
+        for name, value in self.parameters().items():
+            if isinstance(value, Splitter):
+                own[name] = value.detached(samples)
+            elif name == "prediction_area":
+                own[name] = prediction_points(value, samples)
+            else:
+                own[name] = copy.deepcopy(value)
+        return self.changed(**own)
 
     # Like scikit-learn's own splitters, these have no get_params, which LassoCV would trip on.
     def __sklearn_clone__(self) -> Self:

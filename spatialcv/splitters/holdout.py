@@ -10,7 +10,7 @@ from spatialcv._common import Array, Seed
 from spatialcv.folds.exclusions import Buffer
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import Partitions
-from spatialcv.geo.blocks import Blocks
+from spatialcv.geo.tilings.blocks import Blocks
 from spatialcv.rows.samples import Samples, per_row, take_rows
 from spatialcv.splitters.spatial import SpatialBlockCV
 from spatialcv.typing import CRS, Column, Columns, Coordinates, Shapes, Table

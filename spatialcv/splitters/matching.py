@@ -5,18 +5,18 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from spatialcv._common import Array, Seed, arg, in_python, random_stream
+from spatialcv.covariates.areas import prediction_points
 from spatialcv.folds import knndm
 from spatialcv.folds.assignment import balance, require_units
 from spatialcv.folds.exclusions import Radii
 from spatialcv.folds.nndm import matching_radii
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.testsets import EachRow, Partition, Partitions
-from spatialcv.geo.blocks import Blocks, flatten
 from spatialcv.geo.lengths import resolve_ground_length
-from spatialcv.geo.regions import Voronoi
 from spatialcv.geo.space import Space
+from spatialcv.geo.tilings.blocks import Blocks, flatten
+from spatialcv.geo.tilings.regions import Voronoi
 from spatialcv.rows.samples import Samples
-from spatialcv.sources.areas import prediction_points
 from spatialcv.splitters.spatial import SpatialSplitter
 from spatialcv.typing import Area
 
@@ -79,10 +79,10 @@ class NNDM(MatchingSplitter):
         phi = np.inf
         if self.phi not in (None, "max"):
             phi = resolve_ground_length("phi", self.phi, locations).value
-        if rows.shapes is None and rows.metric == targets.ground.metric:
+        if rows.shapes is None and rows.surface == targets.ground.surface:
             # In chords, as `separations` has them.
             predicted = rows.collapsed[0].tree.query(targets.ground.embedded)[0]
-            phi = rows.metric.chord(phi)
+            phi = rows.surface.chord(phi)
         else:
             predicted = locations.to_nearest(targets)
         groups = samples.groups if samples.groups is not None and samples.groups.ndim == 1 else None

@@ -21,13 +21,19 @@ from spatialcv.folds.exclusions import Buffer, RowBuffer
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
 from spatialcv.folds.testsets import EachRow, Partition, Partitions
-from spatialcv.geo.blocks import Blocks, compact, default_size, kmeans_tiling, regular_tiling
-from spatialcv.geo.grids import Tiling
 from spatialcv.geo.lengths import Length, resolve_length
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.variogram import fit_variogram
+from spatialcv.geo.points.variogram import fit_variogram
+from spatialcv.geo.tilings.blocks import (
+    Blocks,
+    compact,
+    default_size,
+    kmeans_tiling,
+    regular_tiling,
+)
+from spatialcv.geo.tilings.grids import Tiling
+from spatialcv.rows.polygons import read_blocks
 from spatialcv.rows.samples import Samples
-from spatialcv.sources.polygons import read_blocks
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 from spatialcv.typing import CRS, Columns, Coordinates, Shapes

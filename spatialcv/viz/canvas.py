@@ -14,8 +14,8 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from spatialcv._common import Array
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.metric import Bounds
-from spatialcv.geo.parts import paths_of
+from spatialcv.geo.shapes.parts import paths_of
+from spatialcv.geo.surfaces import Bounds
 from spatialcv.viz.style import INK
 from spatialcv.viz.view import View
 

@@ -1,21 +1,13 @@
 """Figures of the model of the error."""
 
-from dataclasses import replace
-
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from spatialcv._common import first_rows, joint_codes, means_by
-from spatialcv.evaluation.result import Evaluation
 from spatialcv.mapping.profile import ErrorProfile
-from spatialcv.mapping.writing import predicted_windows
 from spatialcv.rows.samples import read_locations
-from spatialcv.sources.rasters import is_raster
 from spatialcv.viz.charts import distance_unit, draw_values, map_sheet
 from spatialcv.viz.style import BLUE, GREY, ORANGE, Sheet, tidy
-
-_MAPPED_CELLS = 60_000  # a coarse map is enough for a page, and quick to predict
 
 
 def plot_error_profile(profile: ErrorProfile) -> Sheet:
@@ -48,31 +40,14 @@ def plot_error_profile(profile: ErrorProfile) -> Sheet:
     return sheet
 
 
-def plot_expected_error(result: Evaluation) -> Sheet:
+def plot_expected_error(profile: ErrorProfile, target: str) -> Sheet | None:
     """Over the prediction area if it holds the features, or else at the tested locations."""
-    predictor, fit, area = result.predictor, result.area_fit, result.evidence.prediction_area
-    if fit is None or fit.seen is None or fit.locations is None:
-        errors, rows = predictor.errors, predictor.table.row
-        at = result.task.samples.need("coordinates")
-        site = joint_codes(at.x[rows], at.y[rows])
-        sizes = means_by(site, errors.sizes(errors.predicted, errors.signs))
-        locations, tiled = at.take(rows[first_rows(site)]), False
-    elif is_raster(area) and not predictor.inputs.needs_times:
-        source = predictor.inputs.from_bands(area)
-        source = replace(source, stack=source.stack.coarsened(_MAPPED_CELLS))
-        band, grid = predictor.column_names().index("expected_error"), source.stack.grid
-        image = np.empty((grid.height, grid.width))
-        for window, bands in predicted_windows(predictor, source, 0.5, None):
-            image[window.top : window.bottom, window.left : window.right] = bands[band]
-        cells = np.flatnonzero(~np.isnan(image))
-        cells = cells[grid.ground_areas(cells) > 0]
-        centres = np.column_stack(grid.centres(cells, grid.crs))
-        locations, sizes, tiled = read_locations(centres, grid.crs), image.ravel()[cells], True
-    else:
-        locations, sizes, tiled = fit.locations, fit.seen["expected_error"].to_numpy(), True
-    label = f"Expected error of {result.target}"
-    label = label if result.task.classes is None else "Chance of the wrong class"
+    places = profile.tested if profile.area is None else profile.area
+    if places is None:
+        return None
+    locations, sizes = read_locations(places), places["expected_error"].to_numpy()
+    label = "Chance of the wrong class" if profile.classifier else f"Expected error of {target}"
     sheet = map_sheet(locations)
     scale = ScalarMappable(Normalize(*np.quantile(sizes, [0.01, 0.99])), "magma_r")
-    draw_values(sheet.subplots(), locations, sizes, scale, label, tiled)
+    draw_values(sheet.subplots(), locations, sizes, scale, label, profile.area is not None)
     return sheet

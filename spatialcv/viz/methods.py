@@ -8,7 +8,6 @@ import numpy as np
 
 import spatialcv
 from spatialcv._common import counted, number, sample_positions
-from spatialcv.evaluation.printout import baseline_name
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.reasons import explained_roles
@@ -20,9 +19,9 @@ _FOLDS_ASKED = 12  # why they exclude rows; a design has few reasons, and they r
 _LIBRARIES = ("scikit-learn", "numpy", "scipy", "geopandas", "pyproj")
 #: For each way of citing a work in the text, its entry in the list of references.
 WORKS = {
-    "Deming and Stephan 1940": "On a least squares adjustment of a sampled frequency table when "
-    "the expected marginal totals are known. Annals of Mathematical Statistics 11, 427-444.",
     "Efron and Stein 1981": "The jackknife estimate of variance. Annals of Statistics 9, 586-596.",
+    "Hainmueller 2012": "Entropy balancing for causal effects: a multivariate reweighting method "
+    "to produce balanced samples in observational studies. Political Analysis 20, 25-46.",
     "Karney 2013": "Algorithms for geodesics. Journal of Geodesy 87, 43-55.",
     "Le Rest et al. 2014": "Spatial leave-one-out cross-validation for variable selection in the "
     "presence of spatial autocorrelation. Global Ecology and Biogeography 23, 811-820.",
@@ -73,22 +72,20 @@ def references(text: str) -> list[str]:
 
 
 def _model(result: Evaluation) -> list[str]:
-    task, features = result.task, result.features
+    setup, features = result.setup, result.features
     names = [str(name) for name in features or ()]
     inputs = joined(names) if len(names) <= MOST_NAMED else counted(len(names), "feature")
-    tuned = {name for params in result.workload.candidates for name in params}
+    tuned = {name for params in setup.candidates for name in params}
     lines = [
         f"We predicted {result.target}{f' from {inputs}' * bool(names)} on "
-        f"{result.folds.samples.n:,} rows, with {model_in_words(task.model, tuned)}."
+        f"{result.folds.samples.n:,} rows, with {model_in_words(setup.model, tuned)}."
     ]
-    if task.positive is not None:
+    if result.positive_class is not None:
         lines.append(f"The positive class was {result.positive_class}.")
-    if task.exposure is not None:
-        lines.append(f"The model learned the rate per unit of {task.exposure_name}.")
-    weights = {"Fits": task.fit_weight, "Scores": task.score_weight}
-    return lines + [
-        f"{what} were weighted." for what, given in weights.items() if given is not None
-    ]
+    if setup.exposure is not None:
+        lines.append(f"The model learned the rate per unit of {setup.exposure}.")
+    weights = {"Fits": setup.fits_weighted, "Scores": setup.scores_weighted}
+    return lines + [f"{what} were weighted." for what, given in weights.items() if given]
 
 
 def _range(values: Iterable[int]) -> str:
@@ -121,7 +118,7 @@ def _design(result: Evaluation) -> list[str]:
     seed = splitter.parameter("random_state") if isinstance(splitter, Splitter) else seed
     if isinstance(seed, numbers.Integral):
         lines.append(f"The seed was {seed}.")
-    if (locations := result.evidence.samples.coordinates) is not None and locations.crs is not None:
+    if (locations := result.setup.locations) is not None and locations.crs is not None:
         code = ":".join(locations.crs.to_authority() or ["no standard code"])
         how = "geodesic (Karney 2013)" if locations.geodesic else "planar"
         lines.append(f"Locations were in {locations.crs.name} ({code}), and distances were {how}.")
@@ -151,8 +148,8 @@ def _kind(plan: Plan, splitter: str) -> str:
 
 
 def _tuning(result: Evaluation) -> list[str]:
-    lines, inner, candidates = [], result.workload.inner, result.workload.candidates
-    if result.inner_design is not None:
+    lines, inner, candidates = [], result.inner_folds, result.setup.candidates
+    if inner is not None:
         grid = grid_in_words({name: [value] for name, value in c.items()} for c in candidates)
         # Inner folds that were made on demand are gone, and as costly to make again.
         count = _range(map(len, inner)) if isinstance(inner, list) else f"about {len(inner[0]):,}"
@@ -160,12 +157,12 @@ def _tuning(result: Evaluation) -> list[str]:
         kinds = design.plan.tests.axes or (design.plan,)
         lines.append(
             f"Within each training set we compared {counted(len(candidates), 'candidate')} "
-            f"({grid}) by {metric_in_words(result.metrics[0].name)} on {count} inner folds, "
+            f"({grid}) by {metric_in_words(result.setup.metrics[0].name)} on {count} inner folds, "
             f"made by {' and '.join(_kind(axis, design.method).split(' (')[0] for axis in kinds)}, "
             "so no test row took part in tuning (Varma and Simon 2006)."
         )
-    if result.selections:
-        count = _range(len(chosen) for chosen, _ in result.selections)
+    if result.setup.selected:
+        count = _range(map(len, result.setup.selected))
         lines.append(
             f"Forward selection within each training set (Meyer et al. 2018) kept {count} features."
         )
@@ -173,23 +170,23 @@ def _tuning(result: Evaluation) -> list[str]:
 
 
 def _estimate(result: Evaluation) -> list[str]:
-    name, fit, lines = result.metrics[0].name, result.area_fit, []
-    if fit is not None and fit.seen is not None:
+    name, area, lines = result.setup.metrics[0].name, result.area, []
+    if area is not None and not area.obstacle:
         lines += [
-            "Test rows were raked (Deming and Stephan 1940) to resemble the prediction area in "
-            "their predicted value, their difficulty, and their distance to training rows in space "
-            "and in features.",
-            f"Of that area, {fit.share_inside:.0%} lay within the "
+            "Test rows were weighted by entropy balancing (Hainmueller 2012) to resemble the "
+            "prediction area in the predictions of a separate forest, and in how far its trees, a "
+            "linear model and the nearest rows disagreed. The weights did not depend on our model.",
+            f"Of that area, {area.share_inside:.0%} lay within the "
             "area of applicability (Meyer and Pebesma 2021).",
         ]
     lines.append(
         f"The estimated {metric_in_words(name)} was {number(result.estimate[name])} "
         f"({interval_in_words(result)}), against {number(result.baseline[name])} for the baseline, "
-        f"{baseline_name(result.task)}."
+        f"{result.setup.baseline_name}."
     )
     if not np.isnan(result.intervals["low"].iloc[0]):
         lines.append(
             f"The interval is from a jackknife (Efron and Stein 1981) over "
-            f"{result.jackknife.description}."
+            f"{result.intervals['resampled'].iloc[0]}."
         )
     return lines

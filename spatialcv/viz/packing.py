@@ -11,8 +11,8 @@ import pandas as pd
 import shapely
 
 from spatialcv._common import Array
-from spatialcv.geo.metric import Bounds
-from spatialcv.geo.parts import vertices_of
+from spatialcv.geo.shapes.parts import vertices_of
+from spatialcv.geo.surfaces import Bounds
 
 
 def packed(values: Array) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,21 +30,23 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
             f"A report is an .html file, not {Path(path).name!r}. "
             "For maps, use result.folds.to_file()."
         )
-    locations, residual_map = result.evidence.samples.coordinates, None
-    if locations is not None:
-        signed = result.task.classes is None or len(result.task.classes) == 2
-        residual_map = plot_residuals(locations, result.table.row, result.table.residual, signed)
+    setup, residual_map = result.setup, None
+    if setup.locations is not None:
+        signed, lines = setup.classes is None or len(setup.classes) == 2, result.predictions
+        rows, residuals = lines["row"].to_numpy(), lines["residual"].to_numpy()
+        residual_map = plot_residuals(setup.locations, rows, residuals, signed)
+    profile = None if setup.map_obstacle else result.error_profile()
     paragraph = methods(result)
     used = {result.overall_status, *(check.status for check in result.checks.values())}
     frequency = result.selection_frequency
     page = Page.render(
         "report.html",
-        title=f"Cross-validation of {printout.model_name(result.task.model)} for {result.target}",
+        title=f"Cross-validation of {setup.model_name} for {result.target}",
         result=result,
         overview=printout.overview(result),
-        verdict=verdict(result),
+        verdict=verdict(result, profile),
         facts=printout.facts(result),
-        remarks=[*printout.correction(result), *result.remarks()],
+        remarks=result.remarks(),
         statuses={status: meaning for status, meaning in STATUSES.items() if status in used},
         fold_tables=_fold_tables(result.scores),
         fold_notes=_fold_notes(result),
@@ -53,18 +54,11 @@ def write_report(result: Evaluation, path: str | os.PathLike[str]) -> None:
         references=references(paragraph),
         residual_map=residual_map,
         frequency=None if frequency is None else plot_selection_frequency(frequency),
-        **_error_figures(result),
+        profile=profile and profile.plot(),
+        error_map=profile and plot_expected_error(profile, result.target),
     )
     with replacing(path) as draft:
         draft.write_text(page.html, "utf-8")
-
-
-def _error_figures(result: Evaluation) -> dict[str, Any]:
-    if result.predictor.obstacle:
-        return {"profile": None, "error_map": None}
-    located = result.task.samples.coordinates is not None
-    error_map = plot_expected_error(result) if located else None
-    return {"profile": result.error_profile().plot(), "error_map": error_map}
 
 
 def _fold_tables(scores: pd.DataFrame) -> list[pd.DataFrame]:

@@ -12,7 +12,7 @@ from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.metric import Bounds
+from spatialcv.geo.surfaces import Bounds
 from spatialcv.viz.view import View, frame_around
 
 MOST_POINTS = 20_000

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from spatialcv.evaluation.calibration import Calibration
+from spatialcv.metrics.calibration import Calibration
 from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
 
 if TYPE_CHECKING:
+    from spatialcv.estimators.selection import ForwardSelection
     from spatialcv.evaluation.comparison import Comparison
-    from spatialcv.evaluation.selection import ForwardSelection
 
 _MOST_BARS = 30  # whose labels can still be read
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from spatialcv._common import number
-from spatialcv.diagnostics.evidence import (
+from spatialcv.auditing.evidence import (
     DESCRIBED,
     FAILED,
     NEEDS_REVIEW,
@@ -15,6 +15,7 @@ from spatialcv.diagnostics.evidence import (
 )
 from spatialcv.evaluation import printout
 from spatialcv.evaluation.result import Evaluation
+from spatialcv.mapping.profile import ErrorProfile
 
 _METRICS = {
     "rmse": "root mean square error",
@@ -54,13 +55,11 @@ def interval_in_words(result: Evaluation) -> str:
     low, high, _ = result.intervals.iloc[0]
     if not np.isnan(low):
         return f"95% interval {number(low)} to {number(high)}"
-    if result.jackknife.has_enough:
-        return "no interval, as it cannot be found again with some rows left out"
-    return f"no interval, as it rests on {result.jackknife.description}"
+    return f"no interval, as {result.why_no_interval(result.setup.metrics[0].name)}"
 
 
-def verdict(result: Evaluation) -> dict[str, str]:
-    name = result.metrics[0].name
+def verdict(result: Evaluation, profile: ErrorProfile | None = None) -> dict[str, str]:
+    name = result.setup.metrics[0].name
     score = f"The {metric_in_words(name)} is estimated at {number(result.estimate[name])}"
     if np.isnan(result.estimate[name]):
         score = f"There is no {metric_in_words(name)}, for the reason given under Scores"
@@ -68,7 +67,7 @@ def verdict(result: Evaluation) -> dict[str, str]:
         "How good is it?": f"{score} ({interval_in_words(result)}).",
         "Does it beat the baseline?": printout.verdict(result, metric_in_words(name)),
         "Does the split leak?": _leakage(result),
-        "Where can it be trusted?": " ".join(_reach(result)),
+        "Where can it be trusted?": " ".join(_reach(result, profile)),
     }
 
 
@@ -90,21 +89,22 @@ def _leakage(result: Evaluation) -> str:
     return "No leak was found."
 
 
-def _reach(result: Evaluation) -> list[str]:
-    fit, distances = result.area_fit, result.distances
-    if fit is None:
+def _reach(result: Evaluation, profile: ErrorProfile | None) -> list[str]:
+    area, distances = result.area, result.distances
+    if area is None:
         return [
             "For new rows that are as far from the samples, and as like them, as these test rows "
             "are to their training rows. No prediction area was given to check that against."
         ]
     lines = [] if distances is None else [distances.message]
-    if fit.seen is None:
-        return [*lines, f"The area's conditions could not be checked, because {fit.obstacle}."]
-    low, high = map(number, fit.seen["expected_error"].quantile([0.05, 0.95]))
-    error = "expected error" if result.task.classes is None else "chance of the wrong class"
-    return [
-        f"In {fit.share_inside:.0%} of the prediction area, where the features are like those "
-        f"that were tested. The {error} runs from {low} to {high} over nine tenths of the "
-        "area.",
-        *lines,
+    if area.obstacle:
+        return [*lines, f"The area's conditions could not be checked, because {area.obstacle}."]
+    reach = [
+        f"In {area.share_inside:.0%} of the prediction area, where the features are like those "
+        "that were tested."
     ]
+    if profile is not None and profile.area is not None:
+        low, high = map(number, profile.area["expected_error"].quantile([0.05, 0.95]))
+        error = "chance of the wrong class" if profile.classifier else "expected error"
+        reach.append(f"The {error} runs from {low} to {high} over nine tenths of the area.")
+    return reach + lines

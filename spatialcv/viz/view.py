@@ -12,8 +12,8 @@ from spatialcv._common import Array
 from spatialcv.geo.crs import moved
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.longitudes import cut_at_seam, wrap
-from spatialcv.geo.metric import Bounds
 from spatialcv.geo.reprojection import reprojected
+from spatialcv.geo.surfaces import Bounds
 from spatialcv.rows.samples import geometry_of
 
 _MERCATOR_RADIUS = 6_378_137  # metres, by the definition of Web Mercator

@@ -7,7 +7,7 @@ import shapely
 
 from spatialcv._common import Array, first_rows, joint_codes
 from spatialcv.folds.result import Folds
-from spatialcv.geo.metric import Bounds
+from spatialcv.geo.surfaces import Bounds
 from spatialcv.viz.packing import Lattice, packed
 from spatialcv.viz.scene import Backdrop, simplified
 from spatialcv.viz.view import View

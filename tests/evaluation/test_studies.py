@@ -11,6 +11,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 import spatialcv as scv
+from spatialcv.predictions.table import OutOfFold
+from spatialcv.predictions.values import Values
 from tests.helpers import REFERENCE, Case, as_lists, frame, square
 
 
@@ -42,13 +44,16 @@ def panel_scores(table):
 
 def test_a_panel_shows_its_spatial_and_temporal_skill(by_day):
     table = by_day.predictions
+    columns = (table[name].to_numpy() for name in ("row", "fold", "observed"))
+    lines = OutOfFold(*columns, Values(table["predicted"].to_numpy()), [])
     for name, value in panel_scores(table).items():
+        metric = next(metric for metric in by_day.setup.metrics if metric.name == name)
         assert by_day.pooled[name] == pytest.approx(value)
         assert by_day.scores[name][2] == pytest.approx(
             panel_scores(table[table["fold"] == 2])[name]
         )
         unit = pd.factorize(table["time"])[0] % 3 + 3 * (table["fold"].to_numpy() == 0)
-        left_out = by_day.metric(name).without_each(by_day.table, unit)
+        left_out = metric.without_each(lines, unit)
         assert left_out[4] == pytest.approx(panel_scores(table[unit != 4])[name])
     assert by_day.pooled["r2"] > 0.4 and abs(by_day.pooled["spatial_r2"]) < 0.1
     assert by_day.intervals.notna().all(axis=None) and "spatial_r2" in repr(by_day)
@@ -102,8 +107,8 @@ def test_exposure_is_an_offset(counts):
         result
     )
     rate = counts["cases"].iloc[train].sum() / counts["people"].iloc[train].sum()
-    np.testing.assert_allclose(
-        result.baseline_table.predicted[: len(test)], rate * counts["people"].iloc[test]
+    assert result.scores["baseline_mae"][0] == pytest.approx(
+        metrics.mean_absolute_error(counts["cases"].iloc[test], rate * counts["people"].iloc[test])
     )
     mapped = result.predict(counts)
     np.testing.assert_allclose(

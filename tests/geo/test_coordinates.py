@@ -8,8 +8,8 @@ import pytest
 import shapely
 
 import spatialcv as scv
+from spatialcv.covariates.areas import prediction_points
 from spatialcv.rows.samples import Samples
-from spatialcv.sources.areas import prediction_points
 from tests.helpers import WGS84, as_lists, frame, globe, lattice, square
 
 GERMANY = square(300, side=7) + np.array([7, 47.5])

@@ -3,9 +3,9 @@ import pytest
 import shapely
 from scipy.spatial.distance import pdist
 
-from spatialcv.geo.diameter import diameter
 from spatialcv.geo.lengths import resolve_length
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.points.diameter import diameter
 from tests.helpers import geodesics, globe, lattice, square
 
 ORIGINS = {32633: (500_000, 5_000_000), 2263: (1_000_000, 200_000), 3857: (0, 8e6), 4326: (0, 0)}

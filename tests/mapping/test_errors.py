@@ -7,6 +7,7 @@ import shapely
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
@@ -198,3 +199,47 @@ def test_too_few_rows_still_have_a_printout_and_a_report(tmp_path):
     assert "fewer than 20 rows" in " ".join(repr(result).split())
     with pytest.raises(ValueError, match=r"fewer than 20 rows.*refit"):
         result.predict(AREA)
+
+
+def test_an_infinite_feature_is_not_predicted(result):
+    new = CELLS[:3].assign(a=[1, np.inf, 2])
+    assert result.predict(new)["predicted"].isna().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("kind", [str, object, "category"])
+def test_class_codes_may_be_text_in_training_and_numbers_later(kind):
+    codes = (10 * (SITED["a"] // 1 + 1)).astype(int)
+    trained = codes.astype(object) if kind is object else codes.astype(str).astype(kind)
+    model = make_pipeline(OneHotEncoder(), Ridge(1e-9))
+    result = evaluated(model, rows=SITED.assign(cover=trained), features=["cover"])
+    found = result.predict(pd.DataFrame({"cover": [10.0, 30.0, np.nan]}))["predicted"]
+    means = SITED["level"].groupby(codes).mean()
+    np.testing.assert_allclose(found, [means[10], means[30], np.nan], rtol=1e-4)
+
+
+def test_intervals_lean_to_where_the_model_is_wrong():
+    rows = CELLS[:600].assign(level=lambda t: 6 * t["b"].clip(-1.5, 1.5) ** 2 + t["a"] / 9)
+    new = pd.DataFrame({"a": 1.5, "b": [0, 1.4]})  # a line is far too high, and then too low
+    mapped, truth = evaluated(rows=rows).predict(new), 6 * new["b"] ** 2 + 1.5 / 9
+    assert truth.between(mapped["low"], mapped["high"]).all()
+    assert (
+        mapped["high"][0] - mapped["predicted"][0] < 0.5 > mapped["predicted"][1] - mapped["low"][1]
+    )
+
+
+def test_the_second_forest_predicts_counts_from_rates():
+    """If it ignored exposure, it could not see that large districts are the hard ones."""
+    rng = np.random.default_rng(0)
+    cells = CELLS.assign(people=rng.lognormal(7, 1, 8000))
+    cells["cases"] = rng.poisson(cells["people"] * 0.01 * np.exp(cells["a"] / 2))
+    rows = cells.sample(600, weights=cells["people"].rank(), random_state=0, replace=True)
+    rows = rows.drop_duplicates("a")
+    result = evaluated(DummyRegressor(), "cases", rows, exposure="people", prediction_area=cells)
+    mapped = result.predict(cells)
+    truth = (cells["cases"] - mapped["predicted"]).abs().mean()
+    assert abs(result.estimate["mae"] - truth) < 0.4 * abs(result.pooled["mae"] - truth)
+    covered = cells["cases"].between(mapped["low"], mapped["high"])
+    largest = cells["people"] > cells["people"].quantile(0.9)
+    assert covered[largest].mean() > 0.75
+    high_risk = largest & (cells["a"] > 2.5)
+    assert (mapped["low"] > 0.85 * mapped["predicted"])[high_risk].mean() > 0.9

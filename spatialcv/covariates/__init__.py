@@ -1,0 +1,1 @@
+"""Rasters, and the prediction areas that may be made of them."""

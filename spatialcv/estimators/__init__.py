@@ -1,0 +1,1 @@
+"""Estimators that know where their rows are: a spatial lag, and a selection of features."""

@@ -1,0 +1,82 @@
+"""The record of what an evaluation ran."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+from sklearn.dummy import DummyClassifier, DummyRegressor
+
+from spatialcv.evaluation.study import Study
+from spatialcv.fitting.crossvalidation import CrossValidation
+from spatialcv.fitting.models import configured, model_name
+from spatialcv.fitting.weighting import unweighted_learner
+from spatialcv.geo.locations import Locations
+from spatialcv.metrics.base import Metric
+from spatialcv.predictions.classes import Classification
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What was run, for a report or a methods section.
+
+    Attributes:
+        model: An unfitted copy of the estimator.
+        model_name: The name of its last step.
+        baseline_name: The baseline in words, such as ``"the training mean"``.
+        has_plain_baseline: Whether that predicts the same for every row of a fold.
+        metrics: Each has a ``name``. Its ``gain(score)`` has the sign that makes more better.
+        candidates: The parameters that tuning chose among. Empty without a grid.
+        selected: For each fold, the features that a ``ForwardSelection`` chose.
+        classes: The labels of a classifier's target, or None for a regressor.
+        exposure: The name of the population at risk, if the model learned a rate.
+        takes_weights: Whether the model can be weighted, as by that exposure.
+        fits_weighted: Whether ``sample_weight`` was given.
+        scores_weighted: Whether that or ``score_weight`` was.
+        locations: The rows' ``x``, ``y`` and ``crs``, if they have them.
+        map_obstacle: Why there can be no model of the error, and so no map. Empty if there can.
+
+    Examples:
+        >>> from sklearn.linear_model import Ridge
+        >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+        >>> plots, cells = datasets.simulate_landscape()
+        >>> evaluate(Ridge(9), plots, "outcome", features=["f0"], cv=SpatialBlockCV()).setup.model
+        Ridge(alpha=9)
+    """
+
+    model: Any
+    model_name: str
+    baseline_name: str
+    has_plain_baseline: bool
+    metrics: list[Metric]
+    candidates: list[dict[str, Any]]
+    selected: list[list[Any]]
+    classes: list[Any] | None
+    exposure: str | None
+    takes_weights: bool
+    fits_weighted: bool
+    scores_weighted: bool
+    locations: Locations | None
+    map_obstacle: str
+
+    @classmethod
+    def of(cls, study: Study, validation: CrossValidation) -> Self:
+        work, task = validation.workload, study.task
+        mean = "the training mean" if task.exposure is None else "the training rate times exposure"
+        plain = {repr(DummyRegressor()): mean, repr(DummyClassifier()): "the training class shares"}
+        outcome = task.outcome
+        return cls(
+            model=configured(work.model),
+            model_name=model_name(work.model),
+            baseline_name=plain.get(repr(work.baseline)) or model_name(work.baseline),
+            has_plain_baseline=repr(work.baseline) in plain,
+            metrics=list(work.metrics),
+            candidates=copy.deepcopy(work.candidates) if validation.inner_design else [],
+            selected=[list(chosen) for chosen, _ in validation.selections],
+            classes=outcome.classes.tolist() if isinstance(outcome, Classification) else None,
+            exposure=study.inputs.exposure_name,
+            takes_weights=unweighted_learner(work.model) is None,
+            fits_weighted=task.fit_weight is not None,
+            scores_weighted=task.score_weight is not None,
+            locations=task.samples.coordinates,
+            map_obstacle=study.groundwork.obstacle,
+        )

@@ -1,0 +1,131 @@
+"""What an evaluation is of, apart from the model: the rows, their folds and the prediction area."""
+
+import copy
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from spatialcv._common import arg
+from spatialcv._progress import shows_progress
+from spatialcv.auditing.checks import Audit
+from spatialcv.auditing.evidence import Evidence, read_not_applicable
+from spatialcv.covariates.areas import prediction_points
+from spatialcv.fitting.models import classifies, inner_splitters, is_pairwise, reads_context
+from spatialcv.fitting.task import (
+    Outer,
+    Task,
+    read_exposure,
+    read_features,
+    read_outcome,
+    read_weights,
+)
+from spatialcv.folds.result import Folds
+from spatialcv.mapping.area import AreaCorrection, AreaSample, correct_for
+from spatialcv.mapping.groundwork import Groundwork
+from spatialcv.mapping.inputs import Inputs
+from spatialcv.rows.columns import source_columns
+from spatialcv.rows.frames import columns_as_given
+from spatialcv.rows.samples import METADATA, Samples
+from spatialcv.splitters.adapters import as_folds, detached, read_for
+from spatialcv.splitters.base import Splitter
+
+WEIGHTS = ("sample_weight", "score_weight", "exposure")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Models that are compared share one, and so share its weights and its audit."""
+
+    task: Task
+    folds: Folds
+    evidence: Evidence
+    inputs: Inputs
+    area_sample: AreaSample | None
+
+    @classmethod
+    def read(
+        cls,
+        models: list[Any],
+        X: Any,
+        y: Any,
+        cv: Any,
+        *,
+        features: Any = None,
+        positive_class: Any = None,
+        inner_cv: Any = None,
+        prediction_area: Any = None,
+        not_applicable: str | Collection[str] = (),
+        **given: Any,
+    ) -> Self:
+        """X must be our own copy. ``given`` holds the weights and the metadata."""
+        weights = {name: given.pop(name, None) for name in WEIGHTS}
+        samples = settle_roles(read_for(cv, X, y, **given), models, inner_cv, weights)
+        table = read_features(samples, features, y, all(map(reads_context, models)))
+        fit_weight, score_weight = (read_weights(n, weights[n], samples) for n in WEIGHTS[:2])
+        task = Task(
+            columns_as_given(X, table),
+            samples,
+            read_outcome(samples.need("target"), positive_class),
+            fit_weight,
+            fit_weight if score_weight is None else score_weight,
+            read_exposure(weights["exposure"], samples),
+            next(iter(samples.roles["exposure"]), "exposure"),
+        )
+        exempt = read_not_applicable(not_applicable, samples)
+        folds = as_folds(cv, samples)
+        if any(map(reads_context, models)):
+            scoring = None if task.exposure is None else "poisson_deviance"
+            task = replace(
+                task, outer=Outer(with_own_design(folds, samples), scoring, positive_class)
+            )
+
+        if prediction_area is None and isinstance(folds.splitter, Splitter):
+            prediction_area = folds.splitter.parameter("prediction_area")
+        inputs, points, sample = Inputs.of(task, is_pairwise(models[0])), None, None
+        if prediction_area is not None:
+            samples.need("coordinates", arg("prediction_area"))
+            points = prediction_points(prediction_area, samples)
+            sample = AreaSample.read(prediction_area, inputs, samples)
+        named = list(table.columns) if isinstance(table, pd.DataFrame) else copy.copy(features)
+        evidence = Evidence(folds, samples, named, None, points, exempt)
+        return cls(task, folds, evidence, inputs, sample)
+
+    @cached_property
+    def groundwork(self) -> Groundwork:
+        tests = [test for _, test in self.folds]
+        fold = np.arange(len(tests)).repeat([len(test) for test in tests])
+        return Groundwork(self.task, self.folds, self.inputs, np.concatenate(tests), fold)
+
+    @cached_property
+    @shows_progress("Weighting the rows to resemble the area")
+    def area(self) -> AreaCorrection | None:
+        return None if self.area_sample is None else correct_for(self.area_sample, self.groundwork)
+
+    @cached_property
+    def audit(self) -> Audit:
+        return Audit.of(self.evidence)
+
+
+def with_own_design(folds: Folds, samples: Samples) -> Folds:
+    """The same folds, with a splitter that can still split rows once the user's data is gone."""
+    return replace(folds, splitter=detached(folds.splitter, folds.samples.completed_by(samples)))
+
+
+def settle_roles(
+    samples: Samples, models: list[Any], inner_cv: Any, weights: dict[str, Any]
+) -> Samples:
+    """Settle the kind of target, and the roles that weights and inner splitters give to columns."""
+    target = samples.need("target", "evaluate").for_model(classifies(models[0]))
+    roles = {name: source_columns(name, given, samples.X) for name, given in weights.items()}
+    samples = replace(samples, target=target).with_roles(roles)
+    for splitter in [inner_cv, *(s for model in models for s in inner_splitters(model).values())]:
+        if isinstance(splitter, Splitter):
+            own = splitter.own_metadata()
+            samples = samples.with_roles(
+                {role: source_columns(role, own.get(role), samples.X) for role in METADATA}
+            )
+    return samples

@@ -1,0 +1,149 @@
+"""The one function that fits a fold. Scoring, tuning and the final model all go through it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.utils.validation import has_fit_parameter
+
+from spatialcv._common import Array, listing
+from spatialcv.fitting.context import in_hand
+from spatialcv.fitting.models import configured, reads_context, selected_by
+from spatialcv.fitting.routing import fit_with_metadata
+from spatialcv.fitting.task import Task
+from spatialcv.fitting.weighting import unweighted_learner
+from spatialcv.metrics.base import Score
+from spatialcv.metrics.ranking import with_percentiles
+from spatialcv.predictions.table import OutOfFold
+
+
+class FitError(RuntimeError):
+    """A model failed. The message names the fold."""
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    """What one model said of one fold's test rows."""
+
+    rows: Array
+    #: None if there are no test rows.
+    predictions: Any
+    #: For each scorer that needs the model itself, its value and the reason if there is none.
+    scores: dict[str, Score]
+    #: The features that a selection inside the model chose, and all that it could have.
+    selection: tuple[list[Any], list[Any]] | None = None
+    #: The model itself, if there are no test rows.
+    model: Any = None
+
+
+def fit_fold(
+    task: Task,
+    model: Any,
+    train: Array,
+    test: Array,
+    *,
+    where: str,
+    params: dict[str, Any] | None = None,
+    scorers: Mapping[str, Callable[..., float]] | None = None,
+    reference: Array | None = None,
+    is_baseline: bool = False,
+) -> FoldFit:
+    """Fit a copy of ``model`` on the rows ``train``, and predict the rows ``test``.
+
+    A classifier's scores are also placed among its scores for any ``reference`` rows.
+    """
+    try:
+        with config_context(**task.config):
+            fitted = configured(model, params)
+            features: Any = partial(task.features_of, train=train, model=fitted)
+            if type(fitted) in (DummyClassifier, DummyRegressor) and not scorers:
+                features = _no_features
+            weights = _fit_weights(task, fitted, train)
+            context = task.context(train)
+            fit_with_metadata(fitted, features(train), task.learned(train), context, weights)
+            if not len(test):
+                return FoldFit(test, None, {}, model=fitted)
+            predictions = predict_rows(task, fitted, features(test), test)
+            if reference is not None:
+                usual = predict_rows(task, fitted, features(reference), reference)
+                predictions = with_percentiles(predictions, usual, task.target.codes[reference])
+            # Each scorer gets features of its own, which it may alter.
+            scores = {
+                metric: _score(task, scorer, fitted, features(test), test, forgiving=is_baseline)
+                for metric, scorer in (scorers or {}).items()
+            }
+    except Exception as error:
+        name, setting = "baseline" if is_baseline else "model", f" with {params}" if params else ""
+        raise FitError(
+            f"The {name} failed in {where}{setting}: {_lone_class(task, train)}"
+            f"{type(error).__name__}: {error}"
+        ) from error
+    return FoldFit(test, predictions, scores, selected_by(fitted))
+
+
+def fit_on_all(task: Task, model: Any, where: str, params: dict[str, Any] | None = None) -> Any:
+    rows = np.arange(task.samples.n)
+    return fit_fold(task, model, rows, rows[:0], where=where, params=params).model
+
+
+def table_of(task: Task, fits: list[FoldFit]) -> OutOfFold:
+    rows = np.concatenate([fit.rows for fit in fits])
+    return OutOfFold(
+        rows,
+        np.arange(len(fits)).repeat([len(fit.rows) for fit in fits]),
+        task.outcome.observed(task.target)[rows],
+        fits[0].predictions.joined([fit.predictions for fit in fits]),
+        [fit.scores for fit in fits],
+        None if task.score_weight is None else task.score_weight[rows],
+    )
+
+
+def predict_rows(task: Task, model: Any, X: Any, rows: Array) -> Any:
+    """A fitted model's predictions for some of the task's own rows."""
+    with in_hand(X, task.context(rows) if reads_context(model) else None) as X:
+        return task.outcome.ask(model, X, task.exposure_of(rows))
+
+
+def _fit_weights(task: Task, model: Any, rows: Array) -> Array | None:
+    """A rate counts by its exposure, which gives a Poisson model the fit that an offset would."""
+    weights = None if task.fit_weight is None else task.fit_weight[rows]
+    if task.exposure is None or unweighted_learner(model) is not None:
+        return weights
+    # With a mean of 1, so that the unit of exposure does not change what a penalty means. A model
+    # that knows of exposure itself, as pyGAM's does, has set its penalty for the unit as it is.
+    share = task.exposure[rows]
+    share = share if has_fit_parameter(model, "exposure") else share / share.mean()
+    return share if weights is None else weights * share
+
+
+def _no_features(rows: Array) -> Array:
+    """A dummy reads none, and copying them takes half as long as fitting a linear model."""
+    return np.empty((len(rows), 0))
+
+
+def _score(
+    task: Task, scorer: Callable[..., float], model: Any, X: Any, rows: Array, forgiving: bool
+) -> Score:
+    weighting = {} if task.score_weight is None else {"sample_weight": task.score_weight[rows]}
+    try:
+        with in_hand(X, task.context(rows) if reads_context(model) else None) as X:
+            return float(scorer(model, X, task.learned(rows), **weighting)), ""
+    except Exception as error:
+        # A scorer that looks inside the model may find nothing in the baseline.
+        if not (forgiving or isinstance(error, ValueError)):
+            raise
+        return np.nan, str(error)
+
+
+def _lone_class(task: Task, train: Array) -> str:
+    if task.target.kind != "classes" or len(present := pd.unique(task.target.values[train])) > 1:
+        return ""
+    return (
+        f"its training rows are all of the class {listing(present)}. Stratify, or use smaller "
+        "blocks or buffers. "
+    )

@@ -1,0 +1,1 @@
+"""Searches among rows: neighbours, buffers, the diameter and the variogram."""

@@ -1,0 +1,1 @@
+"""Lines and polygons: their parts, and the distances between their edges."""

@@ -1,0 +1,1 @@
+"""Ways to cut the ground into blocks."""

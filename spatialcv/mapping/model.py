@@ -1,0 +1,92 @@
+"""The map model: the final estimator, the model of its error, and where it applies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+
+from spatialcv._common import Array, chunks
+from spatialcv.diagnostics.domain import Domain
+from spatialcv.fitting.context import in_hand
+from spatialcv.mapping.encoding import Encoder
+from spatialcv.mapping.errors import ErrorModel
+from spatialcv.mapping.newrows import NewRows, RowReader
+from spatialcv.mapping.signs import SignReader
+from spatialcv.predictions.base import Outcome
+from spatialcv.predictions.classes import Classification
+from spatialcv.rows.frames import in_kind_of, is_pandas
+from spatialcv.rows.samples import geometry_of
+
+_CELLS_AT_ONCE = 1 << 21  # rows times features
+
+
+@dataclass(frozen=True, eq=False)
+class MapModel:
+    reader: RowReader
+    estimator: Any
+    outcome: Outcome
+    #: scikit-learn's settings when the estimator was scored.
+    config: dict[str, Any]
+    encoder: Encoder
+    signs: SignReader
+    errors: ErrorModel
+    domain: Domain
+    #: What it says of each row.
+    column_names: list[str]
+
+    @property
+    def classes(self) -> Array | None:
+        return self.outcome.classes if isinstance(self.outcome, Classification) else None
+
+    def columns(self, rows: NewRows, level: float, dtype: Any = float) -> Array:
+        """The ``column_names`` by rows: NaN where a feature is missing, and classes as codes."""
+        self.errors.check_level(level)
+        found = np.full((len(self.column_names), len(rows)), np.nan, dtype)
+        usable = np.flatnonzero(self.reader.inputs.usable(rows.features))
+        rows = rows if len(usable) == len(rows) else rows.take(usable)
+        step = int(np.clip(_CELLS_AT_ONCE // len(self.signs.weights), 1024, 1 << 16))
+        for part in chunks(len(usable), step):
+            columns = self._of_usable(rows.take(part), level)
+            found[:, usable[part]] = [columns[name] for name in self.column_names]
+        return found
+
+    def _of_usable(self, rows: NewRows, level: float) -> dict[str, Array]:
+        inputs = self.reader.inputs
+        exposure = inputs.exposure(rows.features)
+        context = rows.context() if self.reader.needs_places else None
+        try:
+            with (
+                config_context(**self.config),
+                in_hand(inputs.for_model(rows.features), context) as X,
+            ):
+                predictions = self.outcome.ask(self.estimator, X, exposure)
+        except ValueError as error:
+            raise ValueError(
+                f"The model cannot predict the new rows: {error}. If they hold a class that no "
+                "sample has, give that feature the dtype category, and they will be left out."
+            ) from error
+        points, unplaced = self.encoder(inputs.without_exposure(rows.features))
+        dissimilarity = self.domain.dissimilarity(points, exact=False) + unplaced
+        columns = self.errors.columns(predictions, self.signs(points, exposure), level)
+        inside = dissimilarity <= self.domain.threshold
+        return columns | {"dissimilarity": dissimilarity, "inside": inside}
+
+    def frame(self, rows: NewRows, level: float) -> pd.DataFrame:
+        frame = pd.DataFrame(self.columns(rows, level).T, columns=self.column_names)
+        frame["inside"] = frame["inside"] == 1
+        if self.classes is not None:
+            codes = frame["predicted"].fillna(-1).to_numpy(int)
+            labels = pd.Series(self.classes).array
+            frame["predicted"] = labels.take(codes, allow_fill=(codes < 0).any())
+        return frame
+
+    def predict(self, new: Any, level: float, timestamps: Any) -> Any:
+        """A frame of the kind of ``new``, with its index and geometry."""
+        frame = self.frame(self.reader.read(new, timestamps), level)
+        frame = frame.set_axis(new.index) if is_pandas(new) else frame
+        if (geometry := geometry_of(new)) is not None:
+            return geopandas.GeoDataFrame(frame, geometry=geometry.array)
+        return in_kind_of(new, frame)

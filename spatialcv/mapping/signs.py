@@ -1,0 +1,69 @@
+"""What can be known of a prediction's error before the truth is: the signs of a hard place."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spatialcv._common import Array
+from spatialcv.diagnostics.neighbours import FeatureNeighbours
+from spatialcv.mapping.forest import SecondForest, Training
+from spatialcv.mapping.groundwork import Groundwork
+
+_TREES = 15  # few, as they are asked about every cell of a map
+
+
+class Signs(NamedTuple):
+    """For some rows."""
+
+    #: The second forest's prediction, with a column for each class of a classifier.
+    forest: Array
+    #: The standard deviation of its trees.
+    spread: Array
+    #: The distance to the nearest training row, in features weighted by their importance.
+    novelty: Array
+
+    def take(self, rows: Array) -> "Signs":
+        return Signs(*(values[rows] for values in self))
+
+
+@dataclass(frozen=True, eq=False)
+class SignReader:
+    """The second forest, and the rows that it was grown on."""
+
+    forest: SecondForest
+    #: Each column's weight in the novelty.
+    weights: Array
+    neighbours: FeatureNeighbours
+
+    @classmethod
+    def of(cls, training: Training, weights: Array | None = None) -> Self:
+        forest = SecondForest.grown_on(training, _TREES)
+        weights = np.sqrt(forest.importances) if weights is None else weights
+        return cls(forest, weights, FeatureNeighbours(training.points * weights))
+
+    def __call__(self, points: Array, exposure: Array | None) -> Signs:
+        mean, spread = self.forest.predict(points)
+        if exposure is not None:
+            mean, spread = mean * exposure[:, None], spread * exposure
+        return Signs(mean, spread, self.neighbours.nearest(points * self.weights, exact=False))
+
+    def out_of_fold(self, groundwork: Groundwork) -> Signs:
+        """The signs of each line of the table, from its fold's training rows alone."""
+        tested = groundwork.rows.take(groundwork.row)
+        found = Signs(np.empty(tested.outcome.shape), *np.empty((2, len(tested.points))))
+        for lines, training in groundwork.batches():
+            these = tested.take(lines)
+            signs = SignReader.of(training, self.weights)(these.points, these.exposure)
+            for whole, values in zip(found, signs, strict=True):
+                whole[lines] = values
+            # Folds that share a forest have different buffers, on which the nearest row depends.
+            sharing = np.unique(groundwork.fold[lines])
+            for fold in sharing if len(sharing) > 1 else ():
+                own, points = (
+                    groundwork.lines_of(fold),
+                    groundwork.training(groundwork.folds[fold][0]).points,
+                )
+                neighbours = FeatureNeighbours(points * self.weights)
+                found.novelty[own] = neighbours.nearest(tested.points[own] * self.weights, False)
+        return found

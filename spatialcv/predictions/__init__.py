@@ -1,0 +1,1 @@
+"""What models predict, as plain data, and the out-of-fold table that holds it."""

@@ -1,1 +1,0 @@
-"""Reading tables, vector files and rasters, and prediction areas."""

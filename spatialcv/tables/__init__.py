@@ -1,0 +1,1 @@
+"""Reading samples from the files that agencies publish."""
