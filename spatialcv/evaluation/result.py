@@ -40,6 +40,10 @@ class Evaluation:
     those, or to the tables that it gives you, can change it. Costly parts are computed when they
     are first read.
 
+    Attributes:
+        estimate: The headline score for each metric, with its ``intervals``.
+        predictions: The table itself.
+
     Examples:
         >>> from sklearn.linear_model import Ridge
         >>> from spatialcv import SpatialBlockCV, datasets, evaluate

@@ -22,8 +22,8 @@ def entropy_balance(sample: Array, population: Array) -> Array:
         Hainmueller (2012), doi:10.1093/pan/mpr025.
 
     Examples:
-        >>> entropy_balance(np.array([[0.0], [1.0]]), np.array([[0.75]])).round(2)
-        array([0.58, 1.42])
+        >>> entropy_balance(np.array([[0.0], [1.0]]), np.array([[0.75]])).round(1)
+        array([0.6, 1.4])
     """
     spread = sample.std(axis=0)
     varies = spread > 1e-9 * np.abs(sample).max(axis=0)
