@@ -88,7 +88,9 @@ class Estimates:
             ("row", "rows and folds"),
             ("fold", "rows and folds"),
             ("observed", "target"),
-            ("weight", "weights; with a prediction area, those follow from the features too"),
+            ("weight", "weights (which for an area follow from the features)"),
         ):
             if not np.array_equal(getattr(self.table, name), getattr(other.table, name)):
-                raise ValueError(f"The two results do not have the same {problem}. Use compare.")
+                raise ValueError(
+                    f"The two results do not have the same {problem}, so they cannot be paired."
+                )

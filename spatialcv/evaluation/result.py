@@ -128,10 +128,18 @@ class Evaluation:
             By metric: the ``difference``, its ``low`` and ``high``, the ``lead`` (which is positive
             if this model is the better) and ``is_clear``, whether that is beyond chance.
         """
+        if other is not None and not isinstance(other, Evaluation):
+            raise ValueError(
+                "versus takes what evaluate returned. To score two models, use compare."
+            )
         theirs = None if other is None else other._estimates
         if theirs is not None:
             self._estimates.check_paired(theirs)
         shared = {m.name: m for m in self._card.metrics if m.name in (other or self).pooled}
+        if not shared:
+            raise ValueError(
+                "The two results have no metric in common. Give both the same scoring."
+            )
         if metric is not None:
             check_choice("metric", metric, shared)
             shared = {metric: shared[metric]}
@@ -341,6 +349,11 @@ class Evaluation:
     def describe(self, every_check: bool = False) -> str:
         """The printout. It lists the audit's failures, or with ``every_check`` the whole audit."""
         return printout.as_text(self, every_check)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # An unseeded model would come out differently in each process that fitted it.
+        _ = self._validation.final_model
+        return vars(self)
 
     def __repr__(self) -> str:
         return self.describe()

@@ -66,8 +66,26 @@ def steps_of(model: Any, kind: type | tuple[type, ...]) -> dict[str, Any]:
     return {name: step for name, step in parameters_of(model).items() if isinstance(step, kind)}
 
 
+def steps_in_grids(model: Any) -> list[Any]:
+    """The steps that searches within the model may swap in, with all that is within those."""
+    found = []
+    for name, grids in parameters_of(model).items():
+        if name.rpartition("__")[2] in ("param_grid", "param_distributions"):
+            for grid in grids if isinstance(grids, list) else [grids]:
+                for values in filter(
+                    lambda values: isinstance(values, list | tuple), grid.values()
+                ):
+                    found += [value for value in values if _is_step(value)]
+    return [part for step in found for part in parameters_of(step).values() if _is_step(part)]
+
+
+def _is_step(value: Any) -> bool:
+    return hasattr(value, "fit") or (isinstance(value, str) and value == "passthrough")
+
+
 def reads_context(model: Any) -> bool:
-    return bool(steps_of(model, ReadsContext))
+    steps = *parameters_of(model).values(), *steps_in_grids(model)
+    return any(isinstance(step, ReadsContext) for step in steps)
 
 
 def inner_splitters(model: Any) -> dict[str, Any]:

@@ -13,9 +13,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.feature_selection import RFECV
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from spatialcv._common import Array, arg
+from spatialcv._common import Array
 from spatialcv.fitting import weighting
 from spatialcv.fitting.context import ROW_NUMBERS, ReadsContext, RowContext, in_hand
 from spatialcv.fitting.models import (
@@ -24,6 +25,7 @@ from spatialcv.fitting.models import (
     inner_splitters,
     is_under,
     parameters_of,
+    steps_in_grids,
     steps_of,
 )
 from spatialcv.folds.result import Folds
@@ -86,22 +88,21 @@ def fit_with_metadata(
     model: Any, X: Any, y: Array, context: RowContext, weights: Array | None
 ) -> None:
     """Fit ``model``, which is ours to change, on the X, y and weights of the context's rows."""
-    if weights is not None and (learner := weighting.unweighted_learner(model)) is not None:
-        raise ValueError(
-            f"{type(learner).__name__} cannot be fitted with weights. Pass them as "
-            f"{arg('score_weight=')} to weight the scores alone"
-        )
     parts = _parts_that_we_serve(model)
-    readers = [part for part in parts.values() if isinstance(part, ReadsContext)]
+    steps = [step for step in (*parts.values(), *steps_in_grids(model)) if hasattr(step, "fit")]
+    readers = [step for step in steps if isinstance(step, ReadsContext)]
     swaps: dict[str, Any] = _stand_ins(model, parts, context)
     if weights is None and not swaps and not readers:
         model.fit(X, y)
         return
-    with config_context(enable_metadata_routing=True):
-        is_routed = _can_route(model, is_weighted=weights is not None)
-        if is_routed and weights is not None:
-            swaps |= _request_weights(parts)
+    if weights is not None:
+        weighting.refuse_unweighted(model)
+    is_routed = _can_route(model, steps, is_weighted=weights is not None)
     with config_context(enable_metadata_routing=is_routed):
+        if is_routed and weights is not None:
+            for step in steps:
+                weighting.request_weights(step)
+            swaps |= _weighted_scorings(parts)
         if swaps:
             model.set_params(**swaps)
         for reader in readers:
@@ -138,21 +139,22 @@ def _stand_ins(model: Any, parts: dict[str, Any], context: RowContext) -> dict[s
     return stand_ins
 
 
-def _can_route(model: Any, is_weighted: bool) -> bool:
+def _can_route(model: Any, steps: list[Any], is_weighted: bool) -> bool:
+    if any(isinstance(step, TargetEncoder) for step in steps):  # in scikit-learn 1.9, it fails
+        return False
     try:
-        get_routing_for_object(model)
-        return not is_weighted or weighting.joins_routing(model)
+        with config_context(enable_metadata_routing=True):
+            for step in steps:
+                get_routing_for_object(step)
+            return not is_weighted or weighting.joins_routing(model)
     except NotImplementedError:  # as AdaBoost says
         return False
 
 
-def _request_weights(parts: dict[str, Any]) -> dict[str, Any]:
-    """Have every step ask for the weights. A search needs other scorers for that."""
+def _weighted_scorings(parts: dict[str, Any]) -> dict[str, Any]:
+    """For each search, scorers that ask for the weights."""
     scorings = {}
     for name, part in parts.items():
-        if not hasattr(part, "fit"):
-            continue
-        weighting.request_weights(part)
         key = f"{name}__scoring" if name else "scoring"
         scoring = parts.get(key)
         if scoring is None and isinstance(part, RFECV):  # or it makes a scorer that does not ask
@@ -163,15 +165,19 @@ def _request_weights(parts: dict[str, Any]) -> dict[str, Any]:
 
 
 def _routed(model: Any, context: RowContext, weights: Array | None) -> dict[str, Any]:
-    metadata = {}
-    # A stack would hand the numbers to its last estimator too, which has not asked for them.
-    if not steps_of(model, _STACKS) and get_routing_for_object(model).consumes(
-        "fit", [ROW_NUMBERS]
-    ):
-        metadata[ROW_NUMBERS] = context.rows
-    return metadata if weights is None else metadata | {weighting.WEIGHT: weights}
+    offered = {ROW_NUMBERS: context.rows, weighting.WEIGHT: weights}
+    # A stack would hand the numbers to its last estimator too, and a search to steps that it has
+    # swapped in. Neither has asked for them.
+    if steps_of(model, _STACKS) or steps_in_grids(model):
+        del offered[ROW_NUMBERS]
+    wanted = get_routing_for_object(model).consumes("fit", offered)
+    return {name: offered[name] for name in wanted if offered[name] is not None}
 
 
 def _unrouted(model: Any, weights: Array | None) -> dict[str, Any]:
-    """For a learner that takes no part in routing. Steps then find their rows in hand."""
-    return {} if weights is None else dict.fromkeys(weighting.by_keyword(model), weights)
+    """For a model that cannot take part in routing. Its steps then find their rows in hand."""
+    if weights is None:
+        return {}
+    keywords = list(weighting.by_keyword(model))
+    # A keyword names a step, which a search may swap for one that takes no weights.
+    return dict.fromkeys(keywords[-1:] if steps_in_grids(model) else keywords, weights)

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from spatialcv.fitting.models import FitsItsOwnSteps
+from spatialcv._common import arg
+from spatialcv.fitting.models import FitsItsOwnSteps, steps_in_grids
 from spatialcv.metrics.scorers import scorer_parameters
 
 WEIGHT = "sample_weight"
@@ -36,12 +37,34 @@ def _keyword(learner: Any) -> str | None:
 
 def unweighted_learner(model: Any) -> Any:
     """A step that makes the model's predictions and cannot be weighted, or else None."""
-    resamples = hasattr(model, "bootstrap") and has_fit_parameter(model, WEIGHT)
-    if resamples:  # bagging draws its rows by their weights
+    if hasattr(model, "n_estimators") and has_fit_parameter(model, WEIGHT):  # it resamples by them
         return None
     if not (members := _members(model)):
         return None if _keyword(model) else model
     return next((step for step in map(unweighted_learner, members) if step is not None), None)
+
+
+def refuse_unweighted(model: Any) -> None:
+    learners = [model, *(step for step in steps_in_grids(model) if hasattr(step, "predict"))]
+    for learner in map(unweighted_learner, learners):
+        if learner is not None:
+            raise ValueError(
+                f"{type(learner).__name__} cannot be fitted with weights. Pass them as "
+                f"{arg('score_weight=')} to weight the scores alone"
+            )
+
+
+def _requested(step: Any, method: str = "fit") -> bool | None:
+    """What the user has said of this step's weights with ``set_fit_request``, if anything."""
+    if _members(step) or is_router(step):  # its own request is hidden among those of its members
+        return None
+    request = getattr(get_routing_for_object(step), method).requests.get(WEIGHT)
+    if isinstance(request, str):
+        raise ValueError(
+            f"{type(step).__name__} asks for its weights under the name {request!r}, and there is "
+            "only sample_weight. Request them with True, or decline them with False"
+        )
+    return request
 
 
 def joins_routing(step: Any) -> bool:
@@ -71,12 +94,15 @@ def by_keyword(model: Any, prefix: str = "") -> Iterator[str]:
             f"{type(model).__name__} cannot pass weights on to a pipeline within it. Put the "
             "pipeline's first steps ahead of it"
         )
-    elif keyword := _keyword(model):
+    elif (keyword := _keyword(model)) and _requested(model) is not False:
         yield prefix + keyword
 
 
 def is_router(step: Any) -> bool:
-    return isinstance(get_routing_for_object(step), MetadataRouter)
+    try:
+        return isinstance(get_routing_for_object(step), MetadataRouter)
+    except NotImplementedError:  # as AdaBoost says
+        return True
 
 
 def request_weights(step: Any) -> None:
@@ -85,11 +111,7 @@ def request_weights(step: Any) -> None:
         request = getattr(step, f"set_{method}_request", None)
         if request is None or WEIGHT not in inspect.signature(request).parameters:
             continue
-        # A router's own request is hidden among those of its members.
-        if (
-            is_router(step)
-            or getattr(get_routing_for_object(step), method).requests[WEIGHT] is None
-        ):
+        if _requested(step, method) is None:
             request(**{WEIGHT: True})
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from spatialcv._common import arg, counted
 from spatialcv.estimators.lag import SpatialLag
 from spatialcv.fitting.context import RowContext
-from spatialcv.fitting.models import steps_of
+from spatialcv.fitting.models import parameters_of, steps_in_grids
 from spatialcv.geo.locations import Locations
 from spatialcv.mapping.inputs import Inputs
 from spatialcv.rows.columns import select
@@ -52,7 +52,8 @@ class RowReader:
 
     @classmethod
     def of(cls, inputs: Inputs, models: list[Any], samples: Samples) -> Self:
-        lags = [lag for model in models for lag in steps_of(model, SpatialLag).values()]
+        steps = [s for m in models for s in (*parameters_of(m).values(), *steps_in_grids(m))]
+        lags = [step for step in steps if isinstance(step, SpatialLag)]
         lag_times = None
         if any(lag.same_time for lag in lags):
             times = samples.timeline

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
@@ -147,3 +148,9 @@ def test_it_shows_only_what_the_manual_documents():
     ]:
         if path.suffix != ".pyc":
             assert not re.search(r"\bresult\._", path.read_text("utf-8")), path
+
+
+def test_a_pickle_of_an_unseeded_model_makes_the_same_map():
+    result = scv.evaluate(RandomForestRegressor(3), PLOTS, "outcome", features=FEATURES, cv=CV)
+    twin = pickle.loads(pickle.dumps(result))
+    pd.testing.assert_frame_equal(twin.predict(CELLS), result.predict(CELLS))

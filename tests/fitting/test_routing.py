@@ -11,7 +11,7 @@ import sklearn
 from sklearn import model_selection
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import (
     AdaBoostRegressor,
@@ -27,7 +27,7 @@ from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import MinMaxScaler, StandardScaler, TargetEncoder
 
 import spatialcv as scv
 from spatialcv.datasets import simulate_landscape
@@ -165,7 +165,7 @@ def test_weights_reach_every_step_that_takes_them(model, plain, routing):
 @pytest.mark.parametrize(
     "learner",
     [
-        AdaBoostRegressor(n_estimators=3, random_state=0),
+        AdaBoostRegressor(KNeighborsRegressor(), n_estimators=3, random_state=0),
         BaggingRegressor(n_estimators=3, random_state=0),
         HistGradientBoostingRegressor(max_iter=2),
         LassoCV(),
@@ -353,3 +353,38 @@ def test_a_step_that_hides_its_subset_is_refused_and_not_mismatched():
     stack = StackingRegressor([("a", LassoCV(cv=OUTER))], cv=OUTER)
     with pytest.raises(RuntimeError, match="Give the splitter to the stack alone"):
         predictions(stack)
+
+
+def test_steps_that_a_search_swaps_in_are_served_too():
+    def searched(model, grid, **options):
+        search = GridSearchCV(model, grid, cv=scv.KFold(2, shuffle=True), error_score="raise")
+        return scv.evaluate(search, PLOTS, "outcome", features=FEATURES, cv=OUTER, **options)
+
+    grid = {"standardscaler": [MinMaxScaler(), StandardScaler()], "ridge": [Ridge(1e9), Ridge(30)]}
+    best = searched(ridge(), grid, sample_weight="copies").refit().best_estimator_
+    expected = repeating(best, PLOTS, X, PLOTS["outcome"])
+    np.testing.assert_allclose(best.predict(X), expected.predict(X))
+    grid = {"passthrough": [scv.SpatialLag(3), "passthrough"]}
+    result, located = (
+        searched(make_pipeline("passthrough", Ridge()), grid),
+        X.set_geometry(PLOTS.geometry),
+    )
+    expected = make_pipeline(scv.SpatialLag(3), Ridge()).fit(located, PLOTS["outcome"])
+    np.testing.assert_allclose(result.predict(PLOTS)["predicted"], expected.predict(located))
+
+
+def test_a_target_encoder_beside_weights_and_a_lag():
+    encode = make_column_transformer((TargetEncoder(), ["team"]), remainder="passthrough")
+    model = make_pipeline(scv.SpatialLag(), encode, Ridge())
+    options = {"features": ["team"], "sample_weight": "weight", "cv": scv.KFold(shuffle=True)}
+    assert scv.evaluate(model, PLOTS, "outcome", **options).pooled["r2"] > 0.3
+
+
+@pytest.mark.parametrize("wrap", [clone, make_pipeline])
+def test_a_learner_may_decline_the_weights_but_not_rename_them(wrap):
+    with sklearn.config_context(enable_metadata_routing=True):
+        declining, renaming = (Ridge().set_fit_request(sample_weight=r) for r in (False, "other"))
+    found = predictions(wrap(declining), sample_weight="weight")
+    np.testing.assert_allclose(found, predictions(Ridge()))
+    with pytest.raises(RuntimeError, match="under the name 'other'"):
+        predictions(wrap(renaming), sample_weight="weight")

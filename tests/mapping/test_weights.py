@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.spatial.distance import cdist
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 
 import spatialcv as scv
 from spatialcv.mapping import area
+from spatialcv.uncertainty.balancing import entropy_balance
 from tests.helpers import DATA, frame, square
 
 RNG = np.random.default_rng(0)
@@ -119,3 +122,34 @@ def test_the_share_inside_counts_what_cannot_be_predicted():
     cells = CELLS[:300].assign(b=np.where(np.arange(300) % 4, rows["b"], np.nan))
     found = evaluated(Ridge(), rows, cells).area  # the other cells are the very rows
     assert (found.left_out, found.share_inside) == pytest.approx((0.25, 0.75))
+
+
+def test_the_signs_that_are_balanced_are_those_of_the_manual():
+    """Each from scikit-learn's own estimators, with the second forest's seed."""
+    rows = CELLS[:200].assign(people=RNG.lognormal(5, 1, 200))
+    rows["y"] = RNG.poisson(rows["people"] * (0.1 + rows["a"] * rows["b"]))
+    cells = CELLS[200:700].assign(people=RNG.lognormal(5.3, 1, 500))
+    result = evaluated(Ridge(), rows, cells, exposure="people")
+    scaled = [
+        (t[["a", "b"]] - rows[["a", "b"]].mean()) / rows[["a", "b"]].std() for t in (rows, cells)
+    ]
+    (X, new), rate = (t.to_numpy() for t in scaled), (rows["y"] / rows["people"]).to_numpy()
+
+    def signs(train, points, people):
+        forest = ExtraTreesRegressor(40, min_samples_leaf=2, max_features=0.5, random_state=9)
+        forest.fit(X[train], rate[train], rows["people"].iloc[train])
+        trees = np.array([tree.predict(points) for tree in forest.estimators_])
+        near = rate[train][cdist(points, X[train]).argsort(axis=1)[:, :5]]
+        rivals = np.array([near.mean(axis=1), Ridge(3).fit(X[train], rate[train]).predict(points)])
+        doubts = trees.std(axis=0), near.std(axis=1), *abs(rivals - trees.mean(axis=0))
+        return np.array([trees.mean(axis=0), *doubts]) * people.to_numpy()
+
+    tested = np.hstack([signs(a, X[b], rows["people"].iloc[b]) for a, b in result.folds])
+    wanted = signs(np.arange(200), new, cells["people"])
+
+    def terms(values):
+        rank = stats.percentileofscore(tested[0], values[0], "mean") / 50 - 1
+        return np.array([rank, rank**2, rank**3, *values[1:]]).T
+
+    expected = entropy_balance(terms(tested), terms(wanted))
+    np.testing.assert_allclose(result.predictions["area_weight"], expected, rtol=0.01)
