@@ -9,6 +9,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 import rasterio
+import shapely
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
@@ -61,6 +62,43 @@ def forest():
         row(f"{n:,} training rows", ours, alone, ours / alone)
 
 
+def outlines(count, side, vertices=300):
+    """Wavy polygons that cover the raster about once, and often overlap."""
+    rng, angle = np.random.default_rng(2), np.linspace(0, 2 * np.pi, vertices)
+    radius = side * CELL / np.sqrt(count * np.pi)
+    waves = 1 + 0.2 * np.sin(7 * angle + rng.uniform(0, 6, (count, 1)))
+    centres = ORIGIN + rng.uniform(radius, side * CELL - radius, (count, 1, 2)) * [1, -1]
+    rings = centres + radius * waves[..., None] * np.column_stack([np.cos(angle), np.sin(angle)])
+    return geopandas.GeoDataFrame(geometry=shapely.polygons(rings[:, :-1]), crs=UTM)
+
+
+def extraction():
+    import rioxarray
+    import xarray
+    from exactextract import exact_extract
+
+    write_covariates(4000)
+    x, y = (ORIGIN + np.random.default_rng(1).uniform(0, 4000 * CELL, (10**6, 2)) * [1, -1]).T
+    points = geopandas.GeoDataFrame(geometry=geopandas.points_from_xy(x, y), crs=UTM)
+    polygons = outlines(20_000, 4000)
+
+    def with_xarray():
+        at = {name: xarray.DataArray(axis) for name, axis in (("x", x), ("y", y))}
+        return rioxarray.open_rasterio("in.tif").load().sel(at, method="nearest")
+
+    def with_exactextract():
+        return exact_extract("in.tif", polygons, "mean", strategy="raster-sequential")
+
+    header("`add_covariates`, 16,000,000 cells by 5 bands", "spatialcv (s)", "other (s)", "ratio")
+    for label, rows, other in (
+        ("20,000 polygons of 300 vertices, against exactextract", polygons, with_exactextract),
+        ("1,000,000 points, against xarray", points, with_xarray),
+    ):
+        ours = best_time(lambda rows=rows: scv.add_covariates(rows, "in.tif"))[0]
+        theirs = best_time(other, 3, 20)[0]
+        row(label, ours, theirs, theirs / ours)
+
+
 def ridge_map(side):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_covariates(side)
@@ -101,8 +139,8 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--child"]:
         ridge_map(int(sys.argv[2]))
     else:
-        for section in (ridge, applicability, forest):
+        for section in (ridge, applicability, forest, extraction):
             if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 with tempfile.TemporaryDirectory() as folder:
-                    with contextlib.chdir(folder if section is forest else "."):
+                    with contextlib.chdir(folder if section in (forest, extraction) else "."):
                         section()

@@ -3,6 +3,7 @@ from .auditing.checks import Audit as Audit
 from .auditing.checks import audit as audit
 from .auditing.evidence import Check as Check
 from .covariates.extraction import add_covariates as add_covariates
+from .covariates.stack import Covariates as Covariates
 from .diagnostics.applicability import Applicability as Applicability
 from .diagnostics.applicability import area_of_applicability as area_of_applicability
 from .diagnostics.autocorrelation import Autocorrelation as Autocorrelation

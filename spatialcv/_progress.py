@@ -50,12 +50,20 @@ def _is_watched() -> bool:
     return in_front and sys.stderr is not None and sys.stderr.isatty()
 
 
+@contextmanager
+def counting(label: str, total: int) -> Iterator[Callable[[], None]]:
+    """Give a function that moves a bar on by one, from any thread."""
+    if not _is_watched():
+        yield lambda: None
+        return
+    with _display(label, total) as advance:
+        yield advance
+
+
 def tracked(items: Iterable[_Item], label: str, total: int) -> list[_Item]:
     """The items as a list, with a bar while they come."""
-    if not _is_watched():
-        return list(items)
     done = []
-    with _display(label, total) as advance:
+    with counting(label, total) as advance:
         for item in items:
             done.append(item)
             advance()

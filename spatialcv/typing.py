@@ -25,6 +25,16 @@ class _ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+class _XarrayObject(Protocol):
+    @property
+    def coords(self) -> Any: ...
+
+
+class _Covariates(Protocol):
+    @property
+    def rasters(self) -> Any: ...
+
+
 FilePath: TypeAlias = str | os.PathLike[str]
 #: The rows: a GeoDataFrame, a frame of pandas, polars or Arrow, or an array.
 Table: TypeAlias = pd.DataFrame | _ArrowTable | ArrayLike
@@ -45,8 +55,10 @@ Moment: TypeAlias = str | int | datetime.date | np.datetime64
 Shapes: TypeAlias = (
     geopandas.GeoDataFrame | geopandas.GeoSeries | shapely.Geometry | Sequence[shapely.Geometry]
 )
-#: A path, a list of paths, or a dict of names and paths.
-Rasters: TypeAlias = FilePath | Sequence[FilePath] | Mapping[str, FilePath]
+#: A path, an xarray ``Dataset`` or ``DataArray``, or ``Covariates``.
+Raster: TypeAlias = FilePath | _XarrayObject | _Covariates
+#: One of those, a list of them, or a dict of names and them.
+Rasters: TypeAlias = Raster | Sequence[Raster] | Mapping[str, Raster]
 #: Where a model will predict: points, polygons, rows with features, or rasters.
 Area: TypeAlias = Shapes | Rasters | Table
 #: Any estimator or pipeline in scikit-learn's style.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 rasterio = pytest.importorskip("rasterio")
+xr = pytest.importorskip("xarray")
 
 
 def write_raster(path, bands, west=0, north=0, size=1, crs=32633, scale=None, **options):
@@ -40,3 +41,10 @@ def write_netcdf(path, lon, lat, **variables):
         for name, values in variables.items():
             file.createVariable(name, "d", ("lat", "lon"))[:] = values
     return path
+
+
+def cube(lon, lat, times=None, seed=0):
+    """The variable ``v``, of noise."""
+    axes = ({} if times is None else {"time": times}) | {"lat": lat, "lon": lon}
+    values = np.random.default_rng(seed).normal(size=[len(axis) for axis in axes.values()])
+    return xr.Dataset({"v": (tuple(axes), values)}, axes)

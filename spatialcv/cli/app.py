@@ -78,7 +78,8 @@ def evaluate(
         Option(
             "--output",
             "-o",
-            help="A report (.html), out-of-fold predictions (.csv) or a map (.tif). May repeat.",
+            help="A report (.html), out-of-fold predictions (.csv) or a map (.tif, .nc, "
+            ".zarr). May repeat.",
         ),
     ] = None,
     overwrite: Overwrite = False,

@@ -22,12 +22,12 @@ _BY_NAME: dict[str, Any] = dict(zip(METHODS[:-1], _SPLITTERS, strict=True))
 _SPATIAL_OPTIONS = ("block_size", "block_shape", "blocks", "assignment")
 
 
-def method_of(design: Design, source: Source, located: bool, same_time: bool) -> str:
+def method_of(design: Design, source: Source, located: bool, same_period: bool) -> str:
     """The method asked for, or else the one that keeps apart all that was mentioned."""
     if design.method is not None:
         check_choice("--method", design.method, METHODS)
         return design.method
-    if source.time is None or same_time:  # that lag needs other places at the time that is tested
+    if source.time is None or same_period:  # the map is of other places at the times that are known
         return _method_in_space(design, source, located)
     return "spacetime" if located or source.groups else _method_in_time(design)
 
@@ -49,10 +49,10 @@ def _method_in_time(design: Design) -> str:
 
 
 def build_splitter(
-    design: Design, source: Source, located: bool, same_time: bool, data: dict[str, Any]
+    design: Design, source: Source, located: bool, same_period: bool, data: dict[str, Any]
 ) -> Any:
     """``data`` has what the splitter may take from files and columns."""
-    method = method_of(design, source, located, same_time)
+    method = method_of(design, source, located, same_period)
     given = {
         name: _number_or_text(value)
         for name, value in asdict(design).items()

@@ -14,7 +14,7 @@ from spatialcv._common import counted
 from spatialcv.cli.designs import build_splitter
 from spatialcv.cli.options import Design, Source, listed
 from spatialcv.cli.wording import speaking
-from spatialcv.covariates.rasters import is_raster
+from spatialcv.covariates.stack import is_raster
 from spatialcv.recommend.recommendation import Recommendation
 from spatialcv.rows.numbers import looks_numeric, refuse_non_detects
 from spatialcv.tables.formats import read_sheet
@@ -138,7 +138,7 @@ class Input:
         with speaking({"layer": "--prediction-layer"}):
             return scv.read_samples(path, layer=self.source.prediction_layer)
 
-    def recommendation(self, n_splits: int, same_time: bool = False) -> Recommendation:
+    def recommendation(self, n_splits: int, same_period: bool = False) -> Recommendation:
         if isinstance(self.unlocated, UnknownUnitsError):
             raise self.unlocated
         if self.source.end_time:
@@ -147,12 +147,12 @@ class Input:
             self.table,
             self.target,
             groups=self.metadata["groups"],
-            timestamps=None if same_time else self.metadata["timestamps"],
+            timestamps=None if same_period else self.metadata["timestamps"],
             prediction_area=self.prediction_area,
             n_splits=n_splits,
         )
 
-    def design(self, design: Design, same_time: bool = False) -> tuple[Any, dict[str, Any]]:
+    def design(self, design: Design, same_period: bool = False) -> tuple[Any, dict[str, Any]]:
         """The splitter, and the metadata for it."""
         if isinstance(self.unlocated, UnknownUnitsError) and design.method is None:
             raise self.unlocated
@@ -160,7 +160,7 @@ class Input:
         if design.method == "recommended":
             if replace(design, method=None, n_splits=None) != Design():
                 raise ValueError("--method recommended takes no design option but --n-splits.")
-            return self.recommendation(design.n_splits or 5, same_time).splitter, metadata
+            return self.recommendation(design.n_splits or 5, same_period).splitter, metadata
         data = {"prediction_area": self.prediction_area, "features": self.features}
         if design.blocks is not None:
             data["blocks"] = scv.read_samples(design.blocks)
@@ -169,7 +169,7 @@ class Input:
                 self.columns(self.source.groups, "--groups") or None,
                 None,
             )
-        splitter = build_splitter(design, self.source, self.unlocated is None, same_time, data)
+        splitter = build_splitter(design, self.source, self.unlocated is None, same_period, data)
         if self.unlocated is not None and "coordinates" in splitter.needs():
             raise self.unlocated
         return splitter, metadata

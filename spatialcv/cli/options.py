@@ -108,8 +108,17 @@ class Modelling:
         str, Option(help=f"One of {', '.join(MODELS)}; several, with commas, are compared.")
     ] = "random-forest"
     covariates: Annotated[
-        list[Path] | None, _option("A raster of features, and the area to predict. May repeat.")
+        list[Path] | None,
+        _option("A raster or cube of features, and the area to predict. May repeat."),
     ] = None
+    classes: Annotated[str | None, _option("Bands that hold class codes, with commas.")] = None
+    smooth: Annotated[str | None, _option("Bands to interpolate bilinearly, with commas.")] = None
+    nodata: Annotated[str | None, _option("The rasters' further codes for no data, or none.")] = (
+        None
+    )
+    scenario: Annotated[
+        bool, _option("Allow rasters that differ from the samples' columns.", "--scenario")
+    ] = False
     classify: Annotated[bool, _option("Take a numeric target as classes.", "--classify")] = False
     positive_class: Annotated[str | None, _option("The class that is the event.")] = None
     weights: Annotated[str | None, _option("The column of sample weights.")] = None
@@ -128,7 +137,9 @@ class Modelling:
     ] = False
     scoring: Annotated[str | None, _option("Metrics, with commas. The first one leads.")] = None
     scores_by: Annotated[str | None, _option("Also score each value of this column.")] = None
-    map_time: Annotated[str | None, _option("With --same-time, the time to map.")] = None
+    map_time: Annotated[
+        str | None, _option("The time to map, or FIRST..LAST. By default, all.")
+    ] = None
     interval_level: Annotated[float | None, _option("Of the map's intervals; 0.9 by default.")] = (
         None
     )

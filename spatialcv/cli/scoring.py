@@ -13,13 +13,13 @@ from spatialcv.cli.commands import check_outputs, print_json, print_table
 from spatialcv.cli.designs import build_model
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Modelling, Source, listed
-from spatialcv.covariates.bandfeatures import BandFeatures
+from spatialcv.cli.rasters import add_covariates, map_time, read_covariates
+from spatialcv.cli.wording import flag
 from spatialcv.evaluation.comparison import Comparison
 from spatialcv.evaluation.printout import diagnoses
 from spatialcv.evaluation.result import Evaluation
-from spatialcv.rows.samples import read_locations
 from spatialcv.saving.flatfiles import write_csv
-from spatialcv.saving.geotiff import SUFFIXES
+from spatialcv.saving.maps import SUFFIXES
 
 
 def evaluate(
@@ -37,19 +37,21 @@ def evaluate(
     if source.features is None and not rasters and modelling.spatial_lag is None:
         raise ValueError("evaluate needs --features or --covariates.")
     _check_kinds(outputs, modelling)
-    _check_lag(source, outputs, modelling)
+    if modelling.same_time and (modelling.spatial_lag is None or source.time is None):
+        raise ValueError("--same-time needs --spatial-lag and --time.")
+    covariates = read_covariates(modelling)
     check_outputs(
         outputs, [source.input, source.prediction_area, design.blocks, *rasters], overwrite
     )
 
     data = Input.read(source, modelling.scores_by)
-    if rasters:
-        _add_covariates(data, rasters)
-        if any(path.suffix.lower() in SUFFIXES for path in outputs):
-            _check_mappable(data, rasters)
+    has_cube = False
+    if covariates is not None:
+        maps = [path for path in outputs if path.suffix.lower() in SUFFIXES]
+        has_cube = add_covariates(data, covariates, maps, modelling)
         if replace(design, n_splits=None) == Design() and not source.end_time:
             design = replace(design, method="recommended")
-    splitter, metadata = data.design(design, modelling.same_time)
+    splitter, metadata = data.design(design, modelling.same_time or has_cube)
     is_number = data.table[data.target].dtype.kind in "iuf"
     classify = modelling.classify or not is_number or modelling.positive_class is not None
     models = {name: build_model(name, classify, modelling) for name in listed(modelling.model)}
@@ -64,6 +66,7 @@ def evaluate(
         "exposure": data.values(modelling.exposure, "--exposure"),
         "n_jobs": modelling.n_jobs,
         "prediction_area": data.prediction_area,
+        "scenario": modelling.scenario,
         "not_applicable": listed(modelling.not_applicable),
     }
     if len(models) != 1:
@@ -83,7 +86,7 @@ def evaluate(
             print()
             print_table(breakdown.loc[:, ~breakdown.columns.str.startswith("baseline_")])
     for path in outputs:
-        _write(result, path, modelling)
+        _write(result, path, modelling, covariates)
         print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
     return result.overall_status != "FAILED"
 
@@ -99,53 +102,26 @@ def _print_comparison(comparison: Comparison, as_json: bool) -> bool:
     return first.overall_status != "FAILED"
 
 
-def _check_lag(source: Source, outputs: list[Path], modelling: Modelling) -> None:
-    if modelling.same_time and (modelling.spatial_lag is None or source.time is None):
-        raise ValueError("--same-time needs --spatial-lag and --time.")
-    maps_a_time = modelling.same_time and any(path.suffix.lower() in SUFFIXES for path in outputs)
-    if maps_a_time != (modelling.map_time is not None):
-        raise ValueError("--map-time, --same-time and a .tif output go together.")
-
-
 def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
     suffixes = {path.suffix.lower(): path for path in outputs}
     for suffix, path in suffixes.items():
         if suffix not in (".html", ".csv", *SUFFIXES):
             raise ValueError(
                 f"Cannot write {path.name}. Use .html for the report, .csv for the out-of-fold "
-                "predictions, or .tif for the map."
+                "predictions, or .tif, .nc or .zarr for the map."
             )
     if ".html" in suffixes:
         import_extra("jinja2", "html")
     if not suffixes.keys() & set(SUFFIXES):
-        if modelling.interval_level is not None:
-            raise ValueError("--interval-level is for a map. Add one with -o, or leave it out.")
+        for option in ("interval_level", "map_time"):
+            if getattr(modelling, option) is not None:
+                raise ValueError(f"{flag(option)} is for a map. Add one with -o, or leave it out.")
     elif not modelling.covariates:
         raise ValueError("A map needs --covariates, the rasters to predict.")
     elif modelling.interval_level is not None and not 0 < modelling.interval_level < 1:
         raise ValueError(
             f"--interval-level is a share, such as 0.9; got {modelling.interval_level:g}."
         )
-
-
-def _add_covariates(data: Input, rasters: list[Path]) -> None:
-    """By default the bands are the features, and the rasters the prediction area."""
-    if data.unlocated is not None:
-        raise data.unlocated
-    before = data.table.columns
-    data.table = scv.add_covariates(data.table, rasters)
-    if data.source.features is None:
-        data.features = list(data.table.columns.difference(before, sort=False))
-    if data.source.prediction_area is None:
-        data.source, data.prediction_area = (
-            replace(data.source, prediction_area=rasters[0]),
-            rasters,
-        )
-
-
-def _check_mappable(data: Input, rasters: list[Path]) -> None:
-    """Before any fit, that the rasters hold every feature."""
-    BandFeatures.of(pd.DataFrame(data.table[data.features]), read_locations(data.table), rasters)
 
 
 def _as_json(result: Evaluation, breakdown: pd.DataFrame | None) -> dict[str, Any]:
@@ -167,7 +143,7 @@ def _as_json(result: Evaluation, breakdown: pd.DataFrame | None) -> dict[str, An
     }
 
 
-def _write(result: Evaluation, path: Path, modelling: Modelling) -> None:
+def _write(result: Evaluation, path: Path, modelling: Modelling, covariates: Any) -> None:
     if path.suffix.lower() == ".html":
         result.to_file(path)
     elif path.suffix.lower() == ".csv":
@@ -178,4 +154,5 @@ def _write(result: Evaluation, path: Path, modelling: Modelling) -> None:
         write_csv(path, table)
     else:
         level = 0.9 if modelling.interval_level is None else modelling.interval_level
-        result.predict_raster(modelling.covariates or [], path, level, timestamp=modelling.map_time)
+        when = map_time(modelling)
+        result.predict_raster(covariates, path, level, timestamp=when, scenario=modelling.scenario)

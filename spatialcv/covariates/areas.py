@@ -6,14 +6,14 @@ from typing import Any
 import geopandas
 import numpy as np
 import pandas as pd
-import pyproj
 import shapely
 from scipy.stats import qmc
 
 from spatialcv._common import Array, arg, in_python, sample_positions
 from spatialcv.covariates.cells import by_weight, sample_cells
-from spatialcv.covariates.grid import Grid
-from spatialcv.covariates.rasters import Stack, is_raster
+from spatialcv.covariates.coordinates import coordinate_columns
+from spatialcv.covariates.grids import Grid
+from spatialcv.covariates.stack import Stack, is_raster
 from spatialcv.geo.crs import could_be_degrees, moved
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.axes import degree_pairs
@@ -33,8 +33,9 @@ def prediction_points(area: Any, samples: Samples) -> Locations:
     if isinstance(area, Locations):
         return locations.beside(area)
     if is_raster(area):
-        stack = Stack.open(area, locations)
-        return cell_centres(stack.grid, sample_cells(stack, next(iter(stack.bands))), locations)
+        with Stack.open(area, locations) as stack:
+            cells = sample_cells(next(iter(stack.bands.values())), stack.grid)
+        return cell_centres(stack.grid, cells, locations)
     located = _read(area, samples)[1]
     if located.shapes is not None:
         located = _sample_shapes(located)
@@ -81,7 +82,7 @@ def _gap(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
 
 
 def cell_centres(grid: Grid, cells: Array, samples: Locations) -> Locations:
-    return samples.beside(Locations.from_xy(*grid.centres(cells, grid.crs), grid.crs))
+    return samples.beside(Locations.from_xy(*grid.centres(cells, grid.plain_crs), grid.plain_crs))
 
 
 def area_rows(area: Any, samples: Samples) -> tuple[pd.DataFrame, Locations]:
@@ -117,22 +118,6 @@ def _read(area: Any, samples: Samples) -> tuple[Any, Locations]:
     projected = locations.crs is not None and locations.crs.is_projected
     crs = 4326 if named and projected and could_be_degrees(plain.x, plain.y) else locations.crs
     return area, Locations.from_xy(plain.x, plain.y, crs)
-
-
-def coordinate_columns(
-    table: pd.DataFrame, locations: Locations, crs: pyproj.CRS | None
-) -> dict[Any, int]:
-    """The columns that hold the rows' x (0) or y (1) in this CRS, but for rounding."""
-    rows = sample_positions(len(table), 200)
-    numeric = table.take(rows).select_dtypes("number")
-    axes = moved(locations.x[rows], locations.y[rows], locations.crs, crs)
-    return {
-        name: axis
-        for axis, values in enumerate(axes)
-        for name, column in numeric.items()
-        if np.isfinite(values).all()
-        and np.abs(column.to_numpy(float, na_value=np.inf) - values).max() < 1e-3 * np.ptp(values)
-    }
 
 
 def _sample_shapes(area: Locations) -> Locations:

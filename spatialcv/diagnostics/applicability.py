@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from spatialcv._common import Array, Mask, arg, chunks, listing
 from spatialcv._progress import shows_progress
-from spatialcv.covariates.bandfeatures import BandFeatures
-from spatialcv.covariates.grid import Grid
-from spatialcv.covariates.rasters import is_raster
+from spatialcv.covariates.features import BandFeatures, as_trained
+from spatialcv.covariates.grids import Grid
+from spatialcv.covariates.stack import Stack, is_raster
+from spatialcv.covariates.values import Places, Sites
 from spatialcv.diagnostics.domain import Domain
 from spatialcv.diagnostics.scaling import Scaling, read_weights
 from spatialcv.rows.features import feature_table
@@ -39,8 +40,8 @@ class _Places:
     def geometry(self, rows: Array | slice = slice(None)) -> geopandas.GeoSeries:
         if self.grid is None:
             return self.where.iloc[rows]
-        x, y = self.grid.centres(self.where[rows], self.grid.crs)
-        return geopandas.GeoSeries.from_xy(x, y, crs=self.grid.crs)
+        x, y = self.grid.centres(self.where[rows], self.grid.plain_crs)
+        return geopandas.GeoSeries.from_xy(x, y, crs=self.grid.plain_crs)
 
     def even_sample(self, most: int) -> Array:
         """Rows to draw. Of cells, every so many each way, so that they still form a grid."""
@@ -202,19 +203,39 @@ def _new_rows(
 ) -> tuple[Any, Any, Iterator[tuple[Array, pd.DataFrame]]]:
     """Their index, their places or grid, and their features in pieces, with each row's number."""
     if is_raster(X_new):
-        bands = BandFeatures.of(table, samples.coordinates, X_new)
-        grid = bands.stack.grid
+        stack = Stack.open(X_new, samples.coordinates)
+        grid = stack.grid
         if grid.width * grid.height > MAX_RASTER_CELLS:
             raise ValueError(
                 f"The raster has {grid.width * grid.height:,} cells, and the limit is "
                 f"{MAX_RASTER_CELLS:,}. Use predict_raster, which writes them as it goes."
             )
-        return None, grid, bands.valid_cells()
+        return (
+            None,
+            grid,
+            _valid_cells(stack, BandFeatures.of(table, samples.coordinates, stack), table),
+        )
     new = Samples.read(X_new)
     theirs = _matching_columns(new, table, features, by_name=isinstance(samples.X, pd.DataFrame))
     parts = ((np.arange(new.n)[part], theirs.iloc[part]) for part in chunks(new.n))
     geometry = geometry_of(X_new)
     return new.index, None if geometry is None else _Places(geometry), parts
+
+
+def _valid_cells(
+    stack: Stack, features: BandFeatures, training: pd.DataFrame
+) -> Iterator[tuple[Array, pd.DataFrame]]:
+    if features.steps is not None:
+        raise ValueError(
+            "X_new has a time axis. Choose one step with xarray, or use predict_raster, which "
+            "gives the dissimilarity at every step."
+        )
+    with stack:
+        for window in stack.grid.windows():
+            cells = stack.grid.cells_in(window)
+            valid, columns = features.at(Places(Sites.of_cells(stack.grid, cells)))
+            typed = {name: as_trained(columns[name], trained) for name, trained in training.items()}
+            yield cells[valid], pd.DataFrame(typed, copy=False)
 
 
 def _matching_columns(

@@ -26,7 +26,7 @@ from spatialcv.folds.result import Folds
 from spatialcv.mapping.area import AreaCorrection
 from spatialcv.mapping.building import MapBuilder
 from spatialcv.mapping.profile import ErrorProfile, profile_errors
-from spatialcv.mapping.writing import write_predictions
+from spatialcv.mapping.rasters import predict_raster
 from spatialcv.metrics.calibration import Calibration, calibration_of
 from spatialcv.metrics.scorecard import Scorecard
 from spatialcv.rows.frames import column_names
@@ -310,25 +310,55 @@ class Evaluation:
     def predict_raster(
         self,
         rasters: Rasters,
-        path: FilePath,
+        path: FilePath | None = None,
         level: float = 0.9,
         *,
-        timestamp: Moment | None = None,
+        timestamp: Moment | Sequence[Moment] | slice | None = None,
+        bands: Sequence[str] | None = None,
+        scenario: bool = False,
         n_jobs: int | None = None,
-    ) -> None:
-        """Write the columns of ``predict`` for every cell, as the named bands of a GeoTIFF.
+    ) -> Any:
+        """The columns of ``predict`` for every cell of the first raster, at every step of time.
+
+        Each cell equals ``predict`` of what ``add_covariates`` gives at its centre.
 
         Args:
-            rasters: A path, a list of paths, or a dict of names and paths. Bands are matched to
-                features by name, and features that are coordinates are the cells' own. Rasters on
-                other grids are warped to that of the first.
-            path: The .tif file to write.
+            rasters: As for ``add_covariates``. Bands are matched to features by name, and features
+                that are coordinates are the cells' own.
+            path: A .tif, .nc or .zarr to write. A GeoTIFF holds one time.
             level: The share of the true values that the intervals should hold.
-            timestamp: For a lag from the same time, the time to map.
-            n_jobs: Threads to use. By default, as many as ``evaluate`` was given.
+            timestamp: One time, a list, or a slice with both ends included. By default, every step
+                of the cubes, or every time of a lag from the same time.
+            bands: Which of the columns to give. ``["predicted"]`` alone is much the quickest.
+            scenario: Allow rasters that differ from the features at the samples.
+            n_jobs: Threads to use, by default as many as ``evaluate`` was given. If there is a
+                Dask client, its workers predict instead, unless this is 1.
+
+        Returns:
+            With no ``path``, an xarray ``Dataset`` that is computed when it is read.
+
+        Raises:
+            ValueError: If the rasters lack a feature, or grossly disagree with it at the samples.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, add_covariates, evaluate, read_samples
+            >>> raster = "data/germany_covariates.tif"
+            >>> rows = add_covariates(read_samples("data/no2_germany_rural.csv"), raster)
+            >>> result = evaluate(Ridge(), rows, "NO2", features=["elevation"], cv=SpatialBlockCV())
+            >>> result.predict_raster(raster)["high"].dims
+            ('y', 'x')
         """
-        n_jobs = n_jobs or self._validation.n_jobs
-        write_predictions(self._map, rasters, path, level, timestamp, n_jobs)
+        return predict_raster(
+            self._map,
+            rasters,
+            path,
+            level=level,
+            timestamp=timestamp,
+            bands=bands,
+            scenario=scenario,
+            n_jobs=n_jobs or self._validation.n_jobs,
+        )
 
     def error_profile(self) -> ErrorProfile:
         """The error against the prediction, the distance to training and the dissimilarity."""

@@ -43,6 +43,7 @@ def evaluate(
     inner_cv: CrossValidator | int | None = None,
     n_jobs: int | None = None,
     prediction_area: Area | None = None,
+    scenario: bool = False,
     not_applicable: str | Collection[str] = (),
     **metadata: Any,
 ) -> Evaluation:
@@ -75,6 +76,7 @@ def evaluate(
         inner_cv: The splitter for that search, or its number of folds. By default, ``cv``'s design.
         n_jobs: Processes to use, as in joblib.
         prediction_area: The area that ``estimate`` is for. By default, the splitter's.
+        scenario: Allow rasters as that area that differ from the features at the samples.
         not_applicable: As for ``audit``.
         **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
 
@@ -113,6 +115,7 @@ def evaluate(
         exposure=exposure,
         inner_cv=inner_cv,
         prediction_area=prediction_area,
+        scenario=scenario,
         not_applicable=not_applicable,
         **metadata,
     )

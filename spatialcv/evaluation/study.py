@@ -58,6 +58,7 @@ class Study:
         positive_class: Any = None,
         inner_cv: Any = None,
         prediction_area: Any = None,
+        scenario: bool = False,
         not_applicable: str | Collection[str] = (),
         **given: Any,
     ) -> Self:
@@ -89,7 +90,7 @@ class Study:
         if prediction_area is not None:
             samples.need("coordinates", arg("prediction_area"))
             points = prediction_points(prediction_area, samples)
-            sample = AreaSample.read(prediction_area, inputs, samples)
+            sample = AreaSample.read(prediction_area, inputs, samples, scenario)
         named = list(table.columns) if isinstance(table, pd.DataFrame) else copy.copy(features)
         evidence = Evidence(folds, samples, named, None, points, exempt)
         return cls(task, folds, evidence, inputs, sample)

@@ -1,9 +1,11 @@
 """Run many tasks that share one body of data through joblib, with a progress bar."""
 
+import sys
 import uuid
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any
 
 from joblib.parallel import get_active_backend
@@ -30,16 +32,42 @@ def runner(shared: Any, n_jobs: int | None) -> Iterator[Runner]:
             results = parallel(delayed(_call)(handle, method, *task) for task in tasks)
             return tracked(results, label, len(tasks))
 
-    handle = shared if client is None else _send_to_workers(client, shared)
-    try:
+    with nullcontext(shared) if client is None else _sent_to_workers(client, shared) as handle:
         yield run
-    finally:
-        if client is not None:
-            del _SENT[handle]
-            client.unregister_worker_plugin(handle)
 
 
-def _send_to_workers(client: Any, shared: Any) -> str:
+@dataclass(frozen=True)
+class Cluster:
+    """Dask's workers, each of which has been sent one object."""
+
+    client: Any
+    handle: str
+
+    @property
+    def n_threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Run one of the object's methods on any worker, and wait for it."""
+        return self.client.submit(_call, self.handle, method, *arguments, pure=False).result()
+
+
+@contextmanager
+def on_cluster(shared: Any, n_jobs: int | None) -> Iterator[Cluster | None]:
+    """The workers of the current Dask client, if there is one and ``n_jobs`` is not 1."""
+    client = None
+    if "distributed" in sys.modules and n_jobs != 1:
+        with suppress(ValueError):  # there is none
+            client = sys.modules["distributed"].default_client()
+    if client is None:
+        yield None
+        return
+    with _sent_to_workers(client, shared) as handle:
+        yield Cluster(client, handle)
+
+
+@contextmanager
+def _sent_to_workers(client: Any, shared: Any) -> Iterator[str]:
     """A plugin reaches each worker once and, unlike scattered data, survives the loss of one."""
     from distributed import WorkerPlugin
 
@@ -47,7 +75,11 @@ def _send_to_workers(client: Any, shared: Any) -> str:
     plugin.shared = shared  # type: ignore[attr-defined]
     client.register_plugin(plugin, name=name)
     _SENT[name] = shared
-    return name
+    try:
+        yield name
+    finally:
+        del _SENT[name]
+        client.unregister_worker_plugin(name)
 
 
 def _call(handle: Any, method: str, *arguments: Any) -> Any:

@@ -48,6 +48,7 @@ class MapBuilder:
     @cached_property
     def model(self) -> MapModel:
         task, names = self.validation.workload.task, list(self.out_of_fold(slice(1)))
+        _ = self.groundwork.domain.threshold  # now, and not again in each thread or worker
         return MapModel(
             self.reader,
             self.validation.final_model,

@@ -8,19 +8,40 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, Mask, refuse_rows
-from spatialcv.covariates.bandfeatures import (
-    BandFeatures,
-    Coordinate,
-    LackingFeaturesError,
-    as_trained,
-    coordinate_features,
-)
+from spatialcv.covariates.coordinates import Coordinate, LackingFeaturesError, coordinate_features
+from spatialcv.covariates.features import as_trained
+from spatialcv.fitting.context import RowContext
 from spatialcv.fitting.task import Task
 from spatialcv.geo.crs import moved
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.features import as_table
 from spatialcv.rows.frames import as_pandas, column_names, in_kind_of
-from spatialcv.typing import Rasters
+from spatialcv.rows.samples import Samples
+from spatialcv.rows.times import Times
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    features: pd.DataFrame
+    #: Those that the model can be asked about.
+    is_usable: Mask
+    locations: Locations | None = None
+    times: Times | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, rows: Any) -> "NewRows":
+        return NewRows(
+            self.features.iloc[rows],
+            self.is_usable[rows],
+            None if self.locations is None else self.locations.take(rows),
+            None if self.times is None else self.times.take(rows),
+        )
+
+    def context(self) -> RowContext:
+        samples = Samples(len(self), coordinates=self.locations, timestamps=self.times)
+        return RowContext.of_all(samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,36 +71,35 @@ class Inputs:
         return values
 
     @cached_property
-    def _may_be_missing(self) -> Mask:
+    def _may_be_missing(self) -> set[Any]:
         """The features that the model has met gaps in, and so must know what to do about."""
-        return self.needed.isna().any().to_numpy()
+        return set(self.needed.columns[self.needed.isna().any()])
 
     @cached_property
     def _coordinates(self) -> dict[Any, Coordinate]:
         return coordinate_features(self.training, self.locations)
 
-    def from_bands(self, rasters: Rasters) -> BandFeatures:
-        return BandFeatures.of(self.needed, self.locations, rasters)
-
-    def of_rows(self, table: pd.DataFrame, locations: Locations | None) -> pd.DataFrame:
+    def of_rows(self, table: pd.DataFrame, locations: Locations | None) -> NewRows:
         """The features among the columns of ``table``. Coordinates may come from ``locations``."""
         placed = {} if locations is None else self._coordinates
         if lacking := [name for name in self.needed if name not in table and name not in placed]:
             raise LackingFeaturesError("new rows", lacking, "Add it, as add_covariates does.")
-        columns = {}
+        columns, is_usable = {}, np.ones(len(table if locations is None else locations), bool)
         for name, trained in self.needed.items():
-            if name in table:
-                columns[name] = as_trained(table[name], trained)
-            elif locations is not None:
+            if name in table or locations is None:
+                given = table[name]
+            else:
                 xy = moved(locations.x, locations.y, locations.crs, placed[name].crs)
-                columns[name] = placed[name].of(xy)
-        return pd.DataFrame(columns, columns=self.needed.columns)
-
-    def usable(self, features: pd.DataFrame) -> Mask:
-        """The rows that the model can be asked about."""
-        has_gap = features.isna().to_numpy()[:, ~self._may_be_missing].any(axis=1)
-        numbers = features.select_dtypes("floating").to_numpy(na_value=0)
-        return ~has_gap & ~np.isinf(numbers.astype(float, copy=False)).any(axis=1)
+                given = pd.Series(placed[name].of(xy))
+            columns[name] = values = as_trained(given, trained)
+            has_value = np.asarray(pd.notna(values))
+            if given.dtype.kind == "f":
+                has_value = has_value & ~np.isinf(given.to_numpy(float, na_value=np.nan))
+            # A class that training never had is no gap of the kind that the model can fill.
+            is_usable &= (
+                has_value | given.isna().to_numpy() if name in self._may_be_missing else has_value
+            )
+        return NewRows(pd.DataFrame(columns, copy=False), is_usable, locations)
 
     def without_exposure(self, columns: pd.DataFrame) -> pd.DataFrame:
         return columns if self.needed is self.training else columns[self.training.columns]

@@ -13,7 +13,8 @@ from spatialcv.diagnostics.domain import Domain
 from spatialcv.fitting.context import in_hand
 from spatialcv.mapping.encoding import Encoder
 from spatialcv.mapping.errors import ErrorModel
-from spatialcv.mapping.newrows import NewRows, RowReader
+from spatialcv.mapping.inputs import NewRows
+from spatialcv.mapping.newrows import RowReader
 from spatialcv.mapping.signs import SignReader
 from spatialcv.predictions.base import Outcome
 from spatialcv.predictions.classes import Classification
@@ -41,19 +42,20 @@ class MapModel:
     def classes(self) -> Array | None:
         return self.outcome.classes if isinstance(self.outcome, Classification) else None
 
-    def columns(self, rows: NewRows, level: float, dtype: Any = float) -> Array:
-        """The ``column_names`` by rows: NaN where a feature is missing, and classes as codes."""
+    def columns(self, rows: NewRows, level: float, names: list[str], dtype: Any = float) -> Array:
+        """These columns by rows: NaN where a feature is missing, and classes as codes."""
         self.errors.check_level(level)
-        found = np.full((len(self.column_names), len(rows)), np.nan, dtype)
-        usable = np.flatnonzero(self.reader.inputs.usable(rows.features))
+        found = np.full((len(names), len(rows)), np.nan, dtype)
+        usable = np.flatnonzero(rows.is_usable)
         rows = rows if len(usable) == len(rows) else rows.take(usable)
         step = int(np.clip(_CELLS_AT_ONCE // len(self.signs.weights), 1024, 1 << 16))
         for part in chunks(len(usable), step):
-            columns = self._of_usable(rows.take(part), level)
-            found[:, usable[part]] = [columns[name] for name in self.column_names]
+            columns = self._of_usable(rows.take(part), level, set(names))
+            found[:, usable[part]] = [columns[name] for name in names]
         return found
 
-    def _of_usable(self, rows: NewRows, level: float) -> dict[str, Array]:
+    def _of_usable(self, rows: NewRows, level: float, names: set[str]) -> dict[str, Array]:
+        """At least these columns. The others may be left out, as each has its cost."""
         inputs = self.reader.inputs
         exposure = inputs.exposure(rows.features)
         context = rows.context() if self.reader.needs_places else None
@@ -68,14 +70,24 @@ class MapModel:
                 f"The model cannot predict the new rows: {error}. If they hold a class that no "
                 "sample has, give that feature the dtype category, and they will be left out."
             ) from error
+        columns = predictions.columns() | {"predicted": predictions.predicted}
+        if names <= columns.keys():
+            return columns
         points, unplaced = self.encoder(inputs.without_exposure(rows.features))
-        dissimilarity = self.domain.dissimilarity(points, exact=False) + unplaced
-        columns = self.errors.columns(predictions, self.signs(points, exposure), level)
-        inside = dissimilarity <= self.domain.threshold
-        return columns | {"dissimilarity": dissimilarity, "inside": inside}
+        if names & {"dissimilarity", "inside"}:
+            dissimilarity = self.domain.dissimilarity(points, exact=False) + unplaced
+            columns |= {
+                "dissimilarity": dissimilarity,
+                "inside": dissimilarity <= self.domain.threshold,
+            }
+        if names - columns.keys():
+            columns |= self.errors.columns(predictions, self.signs(points, exposure), level)
+        return columns
 
     def frame(self, rows: NewRows, level: float) -> pd.DataFrame:
-        frame = pd.DataFrame(self.columns(rows, level).T, columns=self.column_names)
+        frame = pd.DataFrame(
+            self.columns(rows, level, self.column_names).T, columns=self.column_names
+        )
         frame["inside"] = frame["inside"] == 1
         if self.classes is not None:
             codes = frame["predicted"].fillna(-1).to_numpy(int)

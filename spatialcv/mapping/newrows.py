@@ -8,35 +8,13 @@ import pandas as pd
 
 from spatialcv._common import arg, counted
 from spatialcv.estimators.lag import SpatialLag
-from spatialcv.fitting.context import RowContext
 from spatialcv.fitting.models import parameters_of, steps_in_grids
 from spatialcv.geo.locations import Locations
-from spatialcv.mapping.inputs import Inputs
+from spatialcv.mapping.inputs import Inputs, NewRows
 from spatialcv.rows.columns import select
 from spatialcv.rows.features import as_table
 from spatialcv.rows.samples import Samples, geometry_of, read_locations
 from spatialcv.rows.times import Times, read_times
-
-
-@dataclass(frozen=True, eq=False)
-class NewRows:
-    features: pd.DataFrame
-    locations: Locations | None = None
-    times: Times | None = None
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    def take(self, rows: Any) -> "NewRows":
-        return NewRows(
-            self.features.iloc[rows],
-            None if self.locations is None else self.locations.take(rows),
-            None if self.times is None else self.times.take(rows),
-        )
-
-    def context(self) -> RowContext:
-        samples = Samples(len(self), coordinates=self.locations, timestamps=self.times)
-        return RowContext.of_all(samples)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +45,7 @@ class RowReader:
             table = as_table(table)
             table = table.set_axis(names, axis=1) if table.shape[1] == len(names) else table
         locations = self._locations(table)
-        rows = NewRows(self.inputs.of_rows(table, locations), locations)
+        rows = self.inputs.of_rows(table, locations)
         if self.lag_times is not None:
             return replace(rows, times=self.checked(self._times(table, timestamps)))
         if timestamps is not None:

@@ -12,7 +12,7 @@ from spatialcv._common import Array, first_rows, joint_codes, means_by, readable
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.points.proximity import nearest
 from spatialcv.mapping.building import MapBuilder
-from spatialcv.mapping.newrows import NewRows
+from spatialcv.mapping.inputs import NewRows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

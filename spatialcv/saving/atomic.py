@@ -57,6 +57,25 @@ def replacing(
         ) from error
 
 
+@contextmanager
+def replacing_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """``replacing`` for a format that is a folder. An earlier one goes once the new one is in."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"The folder {target.parent} does not exist. Create it first.")
+    with tempfile.TemporaryDirectory(prefix=".spatialcv-", dir=target.parent) as folder:
+        draft, earlier = Path(folder, "draft"), Path(folder, "earlier")
+        yield draft
+        try:
+            if target.exists():
+                target.rename(earlier)
+            draft.rename(target)
+        except BaseException:
+            if earlier.exists():
+                earlier.rename(target)
+            raise
+
+
 def _check_writable(target: Path) -> None:
     if not target.parent.is_dir():
         raise FileNotFoundError(f"The folder {target.parent} does not exist. Create it first.")

@@ -1,71 +1,94 @@
 """Write named bands as a tiled, compressed GeoTIFF."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import threading
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from spatialcv._common import Array, import_extra
-from spatialcv.covariates.grid import TILE, Grid, Window
-from spatialcv.covariates.rasters import Stack
+from spatialcv.covariates.grids import TILE, EvenGrid
 from spatialcv.saving.atomic import replacing
-from spatialcv.typing import FilePath
 
-SUFFIXES = (".tif", ".tiff")
+_PROFILE = {
+    "driver": "GTiff",
+    "nodata": np.nan,
+    "tiled": True,
+    "blockxsize": TILE,
+    "blockysize": TILE,
+    "interleave": "band",
+    "compress": "deflate",  # which every GIS reads
+    "zlevel": 1,
+    "predictor": 3,
+    "bigtiff": "if_safer",
+}
+_CACHE_BYTES = 1 << 27  # GDAL's default is a share of the machine's memory
+#: Where GDAL keeps a file's overviews, statistics and mask.
+_BESIDE = (".ovr", ".aux", ".aux.xml", ".msk", ".msk.ovr", ".ovr.aux.xml")
 
 
-def check_raster_path(path: Path, inputs: Stack) -> None:
-    path = path.expanduser()
-    if path.suffix.lower() not in SUFFIXES:
-        raise ValueError(f"The map is a GeoTIFF, so name it .tif, and not {path.name!r}.")
-    read = {Path(part) for band in inputs.bands.values() for part in (str(band.file), *band.parts)}
-    if path.exists() and any(part.exists() and path.samefile(part) for part in read):
-        raise ValueError(f"{path.name} is one of the rasters that are read. Write to another file.")
+@dataclass(frozen=True)
+class _Target:
+    """Lets Dask store blocks in an open file."""
+
+    file: Any
+
+    def __setitem__(self, where: tuple[slice, ...], bands: Array) -> None:
+        self.file.write(bands, window=tuple((part.start, part.stop) for part in where[1:]))
+
+    def __dask_tokenize__(self) -> str:
+        return self.file.name
 
 
-@contextmanager
-def writing_geotiff(
-    path: FilePath, grid: Grid, names: list[str], tags: dict[str, str]
-) -> Iterator[Callable[[Window, Array], None]]:
-    """Give a function that writes one window's bands. The file appears only when it is whole."""
-    rasterio = import_extra("rasterio", "raster")
-    profile = {
-        "driver": "GTiff",
-        "width": grid.width,
-        "height": grid.height,
-        "count": len(names),
+def write_geotiff(
+    array: Any, grid: EvenGrid, names: list[str], tags: dict[str, str], path: Path
+) -> None:
+    """``array`` is Dask's, by band, row and column. North is put at the top."""
+    rasterio, path = import_extra("rasterio", "raster"), path.expanduser()
+    a, b, c, d, e, f = grid.transform
+    if grid.labels is not None and e > 0:
+        array, e, f = array[:, ::-1], -e, f + e * grid.height
+    layout = {"count": len(names), "height": grid.height, "width": grid.width, "dtype": array.dtype}
+    placing = {
         "crs": grid.crs and grid.crs.to_wkt(),
-        "transform": rasterio.Affine(*grid.transform),
-        "dtype": "float32",
-        "nodata": np.nan,
-        "tiled": True,
-        "blockxsize": TILE,
-        "blockysize": TILE,
-        "interleave": "band",
-        "compress": "deflate",  # which every GIS reads
-        "zlevel": 1,
-        "predictor": 3,
-        "bigtiff": "if_safer",
+        "transform": rasterio.Affine(a, b, c, d, e, f),
     }
-    with replacing(path) as draft:
-        with rasterio.open(draft, "w", **profile) as file:
+    stale = _files_beside(path)
+    with replacing(path) as draft, rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+        with rasterio.open(draft, "w", **_PROFILE, **layout, **placing) as file:
             file.descriptions = names
             file.update_tags(**tags)
-            yield lambda window, bands: file.write(bands, window=window.ranges)
-        # GDAL says nothing if the disk fills while it writes the last tiles.
-        with rasterio.open(draft) as file:
-            file.read(window=grid.windows()[-1].ranges)
-            if not all(
-                file.block_size(band, *at)
-                for band in file.indexes
-                for at, _ in file.block_windows(band)
-            ):
-                raise OSError("some tiles were not written")
+            array.store(_Target(file), lock=threading.Lock())
+        _check_whole(draft, grid)
         # A CRS that GeoTIFF cannot hold goes into a file beside it.
         beside = Path(f"{draft}.aux.xml")
         notes = beside.read_bytes() if beside.exists() else None
-    for ending in (".ovr", ".aux.xml"):  # an earlier map's overviews and statistics
-        Path(f"{Path(path).expanduser()}{ending}").unlink(missing_ok=True)
+    for file in stale:
+        file.unlink(missing_ok=True)
     if notes is not None:
-        Path(f"{Path(path).expanduser()}.aux.xml").write_bytes(notes)
+        Path(f"{path}.aux.xml").write_bytes(notes)
+
+
+def _files_beside(path: Path) -> set[Path]:
+    """The other files of an earlier map, which GDAL would show as parts of the new one."""
+    import rasterio
+
+    files = {Path(f"{path}{ending}") for ending in _BESIDE}
+    with suppress(rasterio.errors.RasterioIOError), warnings.catch_warnings(action="ignore"):
+        with rasterio.open(path, driver="GTiff") as earlier:
+            files |= {Path(file) for file in earlier.files[1:] if file.lower().endswith(_BESIDE)}
+    return files
+
+
+def _check_whole(draft: Path, grid: EvenGrid) -> None:
+    """GDAL says nothing if the disk fills while it writes the last tiles."""
+    import rasterio
+
+    with rasterio.open(draft) as file:
+        file.read(window=((grid.height - 1, grid.height), (grid.width - 1, grid.width)))
+        for band in file.indexes:
+            if not all(file.block_size(band, *at) for at, _ in file.block_windows(band)):
+                raise OSError("some tiles were not written")

@@ -4,6 +4,7 @@ import geopandas
 import numpy as np
 import pytest
 import shapely
+from scipy.interpolate import RegularGridInterpolator
 
 import spatialcv as scv
 from spatialcv.covariates.areas import prediction_points
@@ -164,3 +165,71 @@ def test_a_mean_in_degrees_weights_cells_by_their_ground(tmp_path):
     rows = geopandas.GeoDataFrame(geometry=[shapely.box(0, 0, 1, 80)], crs=4326)
     share = 1 - np.sin(np.radians(40)) / np.sin(np.radians(80))
     assert scv.add_covariates(rows, path)["north"][0] == pytest.approx(share)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_overlapping_polygons_and_lines_equal_brute_force(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(300, 60))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    cover = rng.integers(3, size=values.shape).astype(float)
+    path = write_raster(tmp_path / "a.tif", {"v": values, "c": cover}, WEST, NORTH, tiled=True)
+    x, y = np.meshgrid(WEST + 0.5 + np.arange(60), NORTH - 0.5 - np.arange(300))
+    corners = rng.uniform([WEST - 9, NORTH - 309], [WEST + 69, NORTH + 9], (30, 6, 2))
+    polygons = shapely.make_valid(shapely.polygons(corners[:20]), method="structure")
+    polygons[:5] = shapely.difference(
+        polygons[:5], shapely.buffer(shapely.centroid(polygons[:5]), 5)
+    )
+    lines, cells = (
+        shapely.linestrings(corners[20:]),
+        shapely.box(x - 0.5, y - 0.5, x + 0.5, y + 0.5),
+    )
+    covered = [shapely.contains_xy(p, x, y) for p in polygons] + [
+        shapely.intersects(a, cells) for a in lines
+    ]
+    rows = geopandas.GeoDataFrame(geometry=[*polygons, *lines], crs=32633)
+    found = scv.add_covariates(rows, path, classes="c")
+    np.testing.assert_allclose(found["v"], [np.nanmean(values[mask]) for mask in covered])
+    assert found["c"].tolist() == [np.bincount(cover[m].astype(int)).argmax() for m in covered]
+
+
+def test_points_on_corners_go_east_and_south(tmp_path):
+    path = write_raster(tmp_path / "v.tif", RAMP, 7, 51, 0.1, 4326)
+    row, column = np.indices((10, 10)).reshape(2, -1)
+    corners = frame(np.column_stack([70 + column, 510 - row]) / 10, 4326)
+    assert scv.add_covariates(corners, path)["v"].tolist() == RAMP.ravel().tolist()
+
+
+def test_smoothing_is_bilinear_and_keeps_the_gaps(tmp_path):
+    values = np.random.default_rng(0).normal(size=(18, 36))
+    path = write_raster(tmp_path / "v.tif", values, 0, 90, 10, 4326)
+    xy = globe(300).clip([-180, -85], [180, 85])
+    wrapped = np.column_stack([values[:, -1], values, values[:, 0]])[::-1]
+    axes = np.arange(-85, 86, 10), np.arange(-5, 366, 10)
+    expected = RegularGridInterpolator(axes, wrapped)((xy[:, 1], xy[:, 0] % 360))
+    found = scv.add_covariates(frame(xy, 4326), scv.Covariates(path, smooth="v"))["v"]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    holed = write_raster(tmp_path / "v.tif", np.array([[1, np.nan], [3, 5]]), WEST, NORTH, 100)
+    with pytest.warns(UserWarning, match="1 row of 2"):
+        rows = frame([[WEST + 75, NORTH - 50], [WEST + 101, NORTH - 99]])
+        found = scv.add_covariates(rows, scv.Covariates(holed, smooth="v"))["v"]
+    np.testing.assert_array_equal(found, [1, np.nan])
+
+
+@pytest.mark.parametrize(("code", "kind"), [(-9999, "int16"), (-3.4028235e38, "float32")])
+def test_a_code_with_no_tag_is_refused_until_it_is_named(tmp_path, code, kind):
+    path = write_raster(tmp_path / "v.tif", np.array([[code, 4]], kind), WEST, NORTH, 100)
+    rows = frame([[WEST + 50, NORTH - 50], [WEST + 150, NORTH - 50]])
+    with pytest.raises(ValueError, match=r"'v' of v.tif holds -.*nodata="):
+        scv.add_covariates(rows, path)
+    with pytest.warns(UserWarning, match="1 row of 2"):
+        found = scv.add_covariates(rows, scv.Covariates(path, nodata={"v": float(f"{code:.4g}")}))
+    np.testing.assert_array_equal(found["v"], [np.nan, 4])
+    assert scv.add_covariates(rows, scv.Covariates(path, nodata=[]))["v"][0] == pytest.approx(code)
+    trench = write_raster(tmp_path / "v.tif", np.int16([[-9999, -9200]]), WEST, NORTH, 100)
+    assert scv.add_covariates(rows, trench)["v"].tolist() == [-9999, -9200]
+
+
+def test_a_geopackage_of_tiles_is_a_raster(ramp, tmp_path):
+    path = write_raster(tmp_path / "a.gpkg", np.float32(RAMP), WEST, NORTH, 100, driver="GPKG")
+    assert len(points_for(path, frame([[WEST, NORTH]]))) == 100

@@ -70,12 +70,14 @@ def test_a_raster_as_the_area_is_its_cells(raster, tmp_path):
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_other_grids_are_warped_and_classes_are_not_blended(raster, tmp_path, as_text):
+def test_other_grids_may_be_smoothed_and_classes_are_not_blended(raster, tmp_path, as_text):
     south_up = 44.8 + 0.01 * (np.arange(40)[::-1, None] + 0.5) + np.zeros(20)
     codes = np.where(np.indices((40, 20)).sum(axis=0) % 2, 10.0, 90.0)
     rasters = {
         "first": raster,
-        "north": write_raster(tmp_path / "n.tif", south_up, 13.65, 45.2, 0.01, 4326),
+        "north": scv.Covariates(
+            write_raster(tmp_path / "north.tif", south_up, 13.65, 45.2, 0.01, 4326), smooth="north"
+        ),
         "cover": write_raster(tmp_path / "c.tif", codes, 13.65, 45.2, 0.01, 4326),
     }
     rows = scv.add_covariates(ROWS, rasters).assign(north=ROWS["lat"])
@@ -90,7 +92,7 @@ def test_other_grids_are_warped_and_classes_are_not_blended(raster, tmp_path, as
         - 100 * CELLS["lat"]
         - 1000 * (cover == 90)
     )
-    assert (missed.abs() < 0.02).mean() > 0.995  # a centre may fall on a class's edge
+    assert missed.abs().max() < 0.02
 
 
 @pytest.mark.parametrize("labels", [[3, 7, 20], ["bog", "fen", "moor"]])
@@ -146,7 +148,7 @@ def test_mistakes_are_refused_before_any_work_and_nothing_is_lost(raster, tmp_pa
         (4326, -20, 10, 1, 0),
     ],
 )
-def test_either_convention_of_longitude_is_warped(tmp_path, crs, west, north, size, world_west):
+def test_either_convention_of_longitude_is_read(tmp_path, crs, west, north, size, world_west):
     wave = np.tile(np.sin(np.radians(world_west + 0.5 + np.arange(360))), (180, 1))
     rasters = [
         write_raster(tmp_path / "local.tif", np.ones((20, 40)), west, north, size, crs),
