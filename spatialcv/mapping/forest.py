@@ -52,6 +52,11 @@ class SecondForest:
     def importances(self) -> Array:
         return np.mean([tree.feature_importances_ for tree in self.trees], axis=0)
 
+    def like_together(self, points: Array) -> Array:
+        """An order of the points in which those that are alike follow each other."""
+        leaves = self.trees[0].apply(_single(points), check_input=False)
+        return leaves.astype(np.uint16).argsort(kind="stable")
+
     def predict(self, points: Array) -> tuple[Array, Array]:
         """The trees' mean, with the columns of the outcome, and their standard deviation."""
         narrow = _single(points)

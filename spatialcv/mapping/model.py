@@ -21,7 +21,8 @@ from spatialcv.predictions.classes import Classification
 from spatialcv.rows.frames import in_kind_of, is_pandas
 from spatialcv.rows.samples import geometry_of
 
-_CELLS_AT_ONCE = 1 << 21  # rows times features
+_VALUES_AT_ONCE = 1 << 22  # rows times features
+_ROWS_PER_CALL = 1 << 16  # which stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +47,21 @@ class MapModel:
         """These columns by rows: NaN where a feature is missing, and classes as codes."""
         self.errors.check_level(level)
         found = np.full((len(names), len(rows)), np.nan, dtype)
-        usable = np.flatnonzero(rows.is_usable)
-        rows = rows if len(usable) == len(rows) else rows.take(usable)
-        step = int(np.clip(_CELLS_AT_ONCE // len(self.signs.weights), 1024, 1 << 16))
-        for part in chunks(len(usable), step):
-            columns = self._of_usable(rows.take(part), level, set(names))
-            found[:, usable[part]] = [columns[name] for name in names]
+        inputs, usable = self.reader.inputs, np.flatnonzero(rows.is_usable)
+        at_once = max(_VALUES_AT_ONCE // len(self.signs.weights), _ROWS_PER_CALL // 16)
+        for lot in (usable[part] for part in chunks(len(usable), at_once)):
+            points, unplaced = self.encoder(inputs.without_exposure(rows.features).take(lot))
+            # Trees and searches take like rows along like paths, and so run faster on them.
+            order = self.signs.forest.like_together(points)
+            for some in (order[part] for part in chunks(len(order), _ROWS_PER_CALL)):
+                encoded = points[some], unplaced[some]
+                columns = self._of_usable(rows.take(lot[some]), *encoded, level, set(names))
+                found[:, lot[some]] = [columns[name] for name in names]
         return found
 
-    def _of_usable(self, rows: NewRows, level: float, names: set[str]) -> dict[str, Array]:
+    def _of_usable(
+        self, rows: NewRows, points: Array, unplaced: Array, level: float, names: set[str]
+    ) -> dict[str, Array]:
         """At least these columns. The others may be left out, as each has its cost."""
         inputs = self.reader.inputs
         exposure = inputs.exposure(rows.features)
@@ -71,9 +78,6 @@ class MapModel:
                 "sample has, give that feature the dtype category, and they will be left out."
             ) from error
         columns = predictions.columns() | {"predicted": predictions.predicted}
-        if names <= columns.keys():
-            return columns
-        points, unplaced = self.encoder(inputs.without_exposure(rows.features))
         if names & {"dissimilarity", "inside"}:
             dissimilarity = self.domain.dissimilarity(points, exact=False) + unplaced
             columns |= {

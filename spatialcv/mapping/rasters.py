@@ -1,6 +1,7 @@
 """Predict every cell of rasters at every step, block by block, as a Dask array."""
 
 import json
+import threading
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
@@ -148,13 +149,16 @@ def _write(job: MapJob, layout: Layout, path: Path, n_jobs: int | None) -> None:
     dask = import_extra("dask", "raster")
     n_blocks = job.array(job.block).npartitions
     with on_cluster(job, n_jobs) as cluster, counting("Predicting", n_blocks) as advance:
+        n_at_once = 2 * cluster.n_threads if cluster else effective_n_jobs(n_jobs)
+        turn = threading.Semaphore(n_at_once)
 
         def block(steps: range, window: Window) -> Array:
-            found = cluster.call("block", steps, window) if cluster else job.block(steps, window)
+            with turn:
+                found = cluster.call("block", steps, window) if cluster else job.block(steps, window)
             advance()
             return found
 
-        n_threads = 2 * cluster.n_threads if cluster else effective_n_jobs(n_jobs)
+        n_threads = n_at_once + 1  # so that a block is compressed while the next is predicted
         # The second undoes the filters that scikit-learn's threads leave behind.
         with dask.config.set(scheduler="threads", num_workers=n_threads), warnings.catch_warnings():
             write_map(job.array(block), layout, path)
