@@ -32,6 +32,7 @@ nav:
   - Reference:
       - Distances and CRSs: distances.md
       - Scores and audits: evaluation.md
+      - rasters.md
       - Maps: maps.md
       - Diagnostics: diagnostics.md
       - scikit-learn: scikit-learn.md

@@ -50,6 +50,14 @@ def test_examples(study, tmp_path):
     assert {f"{study}_map.html", f"{study}_report.html"} <= set(os.listdir(tmp_path / "output"))
 
 
+@pytest.mark.filterwarnings("ignore:Missing values.*aod")
+def test_the_atlanta_study_maps_a_month(tmp_path):
+    runpy.run_path(str(ROOT / "examples" / "atlanta.py"))
+    mapped = pytest.importorskip("xarray").load_dataset(tmp_path / "output" / "atlanta_pm25.nc")
+    assert mapped["predicted"].shape == (30, 50, 48) and mapped["predicted"].notnull().all()
+    assert (tmp_path / "output" / "atlanta_report.html").exists()
+
+
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in spatialcv.__all__ if not re.search(rf"\b{name}\b", page)] == []

@@ -154,7 +154,9 @@ def _write(job: MapJob, layout: Layout, path: Path, n_jobs: int | None) -> None:
 
         def block(steps: range, window: Window) -> Array:
             with turn:
-                found = cluster.call("block", steps, window) if cluster else job.block(steps, window)
+                found = (
+                    cluster.call("block", steps, window) if cluster else job.block(steps, window)
+                )
             advance()
             return found
 

@@ -337,3 +337,14 @@ def test_a_padded_target_is_no_set_of_classes(run, spelling):
 
 def test_the_recommended_design_ignores_no_option(run):
     assert "--features" in run("split rows.gpkg --method recommended --features value", 2)
+
+
+def test_daily_maps_from_a_cube(run):
+    xarray = pytest.importorskip("xarray")
+    line = "evaluate data/atlanta_pm25_2004_06.csv --target PM25 --groups station_id --model ridge"
+    line += " --covariates data/atlanta_2004_06.nc --smooth tmp --features ctm,tmp"
+    assert "Pass --time" in run(f"{line} -o a.nc", 2)
+    assert "Give --map-time" in run(f"{line} --time date -o a.tif", 2)
+    printed = run(f"{line} --time date -o a.nc --map-time 2004-06-03..2004-06-12")
+    assert "Design: KNNDM" in printed and "is corrected for the prediction area" in printed
+    assert xarray.load_dataset("a.nc")["high"].shape == (10, 50, 48)
