@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
+from spatialcv._common import first_rows, joint_codes, means_by
 from spatialcv.mapping.profile import ErrorProfile
 from spatialcv.rows.samples import read_locations
 from spatialcv.viz.charts import distance_unit, draw_values, map_sheet
@@ -45,7 +46,14 @@ def plot_expected_error(profile: ErrorProfile, target: str) -> Sheet | None:
     places = profile.tested if profile.area is None else profile.area
     if places is None:
         return None
-    locations, sizes = read_locations(places), places["expected_error"].to_numpy()
+    places = places.dropna(subset="expected_error")
+    if places.empty:
+        return None
+    # A cube's cell is drawn once, with its mean over the steps.
+    locations = read_locations(places)
+    site = joint_codes(locations.x, locations.y)
+    locations = locations.take(first_rows(site))
+    sizes = means_by(site, places["expected_error"].to_numpy())
     label = "Chance of the wrong class" if profile.classifier else f"Expected error of {target}"
     sheet = map_sheet(locations)
     scale = ScalarMappable(Normalize(*np.quantile(sizes, [0.01, 0.99])), "magma_r")
