@@ -79,7 +79,7 @@ def evaluate(
             "--output",
             "-o",
             help="A report (.html), out-of-fold predictions (.csv) or a map (.tif, .nc, "
-            ".zarr). May repeat.",
+            ".zarr). With --zones, .csv and .gpkg hold their means. May repeat.",
         ),
     ] = None,
     overwrite: Overwrite = False,

@@ -138,11 +138,17 @@ class Modelling:
     scoring: Annotated[str | None, _option("Metrics, with commas. The first one leads.")] = None
     scores_by: Annotated[str | None, _option("Also score each value of this column.")] = None
     map_time: Annotated[
-        str | None, _option("The time to map, or FIRST..LAST. By default, all.")
+        str | None, _option("The time to map or average, or FIRST..LAST. By default, all.")
     ] = None
-    interval_level: Annotated[float | None, _option("Of the map's intervals; 0.9 by default.")] = (
-        None
-    )
+    zones: Annotated[Path | None, _option("Districts or homes, to average the map over.")] = None
+    zone_weights: Annotated[str | None, _option("The band that weights their cells.")] = None
+    zone_period: Annotated[
+        str | None, _option("Their columns START,END, if each has its own period.")
+    ] = None
+    threshold: Annotated[float | None, _option("Add the chance of exceeding this value.")] = None
+    interval_level: Annotated[
+        float | None, _option("Of the maps' and zones' intervals; 0.9 by default.")
+    ] = None
     not_applicable: NotApplicable = None
     n_jobs: Annotated[int | None, _option("Processes to use.")] = None
 

@@ -39,6 +39,12 @@ def map_time(modelling: Modelling) -> Any:
     return slice(first or None, last or None)
 
 
+def asked(modelling: Modelling) -> dict[str, Any]:
+    """The arguments that a map and the zones share."""
+    level = 0.9 if modelling.interval_level is None else modelling.interval_level
+    return {"level": level, "threshold": modelling.threshold, "scenario": modelling.scenario}
+
+
 def add_covariates(
     data: Input, covariates: Covariates, maps: list[Path], modelling: Modelling
 ) -> bool:

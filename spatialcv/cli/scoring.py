@@ -13,8 +13,9 @@ from spatialcv.cli.commands import check_outputs, print_json, print_table
 from spatialcv.cli.designs import build_model
 from spatialcv.cli.inputs import Input
 from spatialcv.cli.options import Design, Modelling, Source, listed
-from spatialcv.cli.rasters import add_covariates, map_time, read_covariates
+from spatialcv.cli.rasters import add_covariates, asked, map_time, read_covariates
 from spatialcv.cli.wording import flag
+from spatialcv.cli.zones import TABLES, read_zones, write_zones, zone_means
 from spatialcv.evaluation.comparison import Comparison
 from spatialcv.evaluation.printout import diagnoses
 from spatialcv.evaluation.result import Evaluation
@@ -41,8 +42,12 @@ def evaluate(
         raise ValueError("--same-time needs --spatial-lag and --time.")
     covariates = read_covariates(modelling)
     check_outputs(
-        outputs, [source.input, source.prediction_area, design.blocks, *rasters], overwrite
+        outputs,
+        [source.input, source.prediction_area, design.blocks, modelling.zones, *rasters],
+        overwrite,
     )
+
+    zones = read_zones(modelling, covariates, outputs)
 
     data = Input.read(source, modelling.scores_by)
     has_cube = False
@@ -70,14 +75,21 @@ def evaluate(
         "not_applicable": listed(modelling.not_applicable),
     }
     if len(models) != 1:
-        if outputs or by:
-            raise ValueError("-o and --scores-by are for one --model. Compare first, then choose.")
+        if outputs or by or modelling.zones:
+            raise ValueError(
+                "-o, --zones and --scores-by are for one --model. Compare first, then choose."
+            )
         comparison = scv.compare(models, data.table, data.target, **options)
         data.tell()
         return _print_comparison(comparison, as_json)
     result = scv.evaluate(next(iter(models.values())), data.table, data.target, **options)
     data.tell()
     breakdown = None if by is None else result.scores_by(by).reset_index()
+    means = (
+        None
+        if zones is None or covariates is None
+        else zone_means(result, zones, covariates, modelling)
+    )
     if as_json:
         print_json(_as_json(result, breakdown))
     else:
@@ -86,7 +98,10 @@ def evaluate(
             print()
             print_table(breakdown.loc[:, ~breakdown.columns.str.startswith("baseline_")])
     for path in outputs:
-        _write(result, path, modelling, covariates)
+        if means is not None and path.suffix.lower() in TABLES:
+            write_zones(means, path)
+        else:
+            _write(result, path, modelling, covariates)
         print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
     return result.overall_status != "FAILED"
 
@@ -105,19 +120,22 @@ def _print_comparison(comparison: Comparison, as_json: bool) -> bool:
 def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
     suffixes = {path.suffix.lower(): path for path in outputs}
     for suffix, path in suffixes.items():
-        if suffix not in (".html", ".csv", *SUFFIXES):
+        if suffix not in (".html", ".csv", *SUFFIXES, *(TABLES if modelling.zones else ())):
             raise ValueError(
                 f"Cannot write {path.name}. Use .html for the report, .csv for the out-of-fold "
-                "predictions, or .tif, .nc or .zarr for the map."
+                "predictions, or .tif, .nc or .zarr for the map. With --zones, .csv or .gpkg "
+                "holds their means."
             )
     if ".html" in suffixes:
         import_extra("jinja2", "html")
-    if not suffixes.keys() & set(SUFFIXES):
-        for option in ("interval_level", "map_time"):
+    if modelling.zones and not suffixes.keys() & set(TABLES):
+        raise ValueError("--zones needs a file for their means. Add -o with a .csv or .gpkg.")
+    if not suffixes.keys() & set(SUFFIXES) and not modelling.zones:
+        for option in ("interval_level", "map_time", "threshold"):
             if getattr(modelling, option) is not None:
                 raise ValueError(f"{flag(option)} is for a map. Add one with -o, or leave it out.")
     elif not modelling.covariates:
-        raise ValueError("A map needs --covariates, the rasters to predict.")
+        raise ValueError("A map, or a mean over zones, needs --covariates, the rasters to predict.")
     elif modelling.interval_level is not None and not 0 < modelling.interval_level < 1:
         raise ValueError(
             f"--interval-level is a share, such as 0.9; got {modelling.interval_level:g}."
@@ -153,6 +171,4 @@ def _write(result: Evaluation, path: Path, modelling: Modelling, covariates: Any
             table[names[0]], table[names[1]] = at.x[table["row"]], at.y[table["row"]]
         write_csv(path, table)
     else:
-        level = 0.9 if modelling.interval_level is None else modelling.interval_level
-        when = map_time(modelling)
-        result.predict_raster(covariates, path, level, timestamp=when, scenario=modelling.scenario)
+        result.predict_raster(covariates, path, timestamp=map_time(modelling), **asked(modelling))

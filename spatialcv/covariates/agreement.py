@@ -22,15 +22,17 @@ def refuse_disagreement(bands: list[Band], training: pd.DataFrame, samples: Samp
     locations, times, moments = samples.coordinates.take(rows), samples.timestamps, None
     if times is not None and times.wall is not None:
         moments = Moments.of(times).take(rows)
-    timed = [
-        band
-        for band in bands
-        if band.is_cube
-        and moments is not None
-        and band.steps is not None
-        and band.steps.suit(moments)
-    ]
-    for some, when in (([band for band in bands if not band.is_cube], None), (timed, moments)):
+    timed = [band for band in bands if band.steps is not None and moments is not None]
+    for band in timed:
+        if band.steps and moments and band.is_cube and not band.steps.suit(moments):
+            raise ValueError(
+                f"The samples stand for whole {moments.period}s, and the steps of {band.name!r} "
+                "are shorter. Average the cube as it was for the samples, as with xarray's "
+                f"resample, or pass {arg('scenario', True)}."
+            )
+    timeless = [band for band in bands if not band.is_cube and band not in timed]
+    timed = [band for band in timed if band.steps and moments and band.steps.suit(moments)]
+    for some, when in ((timeless, None), (timed, moments)):
         for band, read in zip(
             some, values_of(some, locations, when).values() if some else (), strict=True
         ):

@@ -133,9 +133,13 @@ def _edges_and_centres(dataset: Any, name: Any, crs: pyproj.CRS | None, is_x: bo
     )
     if is_x and crs is not None and crs.is_geographic:
         centres = np.unwrap(centres, period=360)
+        centres = centres - 360 * (centres.min() >= 180 and centres.max() > 360)  # over Greenwich
     gaps = np.diff(centres)
     if not ((gaps > 0).all() or (gaps < 0).all()):
-        raise ValueError(f"The axis {name!r} is not in order. Sort it, as with xarray's sortby.")
+        first = " Longitudes on both sides of Greenwich must first run from -180 to 180." * is_x
+        raise ValueError(
+            f"The axis {name!r} is not in order. Sort it, as with xarray's sortby.{first}"
+        )
     if below is not None and above is not None and (above - below < 360).all():
         before, after = (above, below) if (gaps < 0).any() else (below, above)
         edges = np.r_[centres + before, centres[-1] + after[-1]]

@@ -56,6 +56,8 @@ def add_covariates(
     """
     if geometry_of(rows) is None or not isinstance(rows, pd.DataFrame):
         raise ValueError("rows must be a GeoDataFrame, such as read_samples gives.")
+    if rows.empty:
+        raise ValueError("There are no rows to add covariates to. Check how they were selected.")
     locations = read_locations(rows)
     with Stack.open(Covariates(rasters, classes=classes), locations) as stack:
         if taken := [name for name in stack.bands if name in rows.columns]:

@@ -43,13 +43,32 @@ def ranges(starts: Array, lengths: Array) -> Array:
     return np.arange(lengths.sum()) + (starts - (lengths.cumsum() - lengths)).repeat(lengths)
 
 
-def covered_by(shapes: Array, crs: pyproj.CRS | None, grid: Grid) -> Runs:
-    """The cells whose centres each polygon holds, and those that each line crosses."""
+def run_sums(values: Array, starts: Array, lengths: Array) -> Array:
+    padded = np.zeros(len(values) + 1)  # as the last run may end at the very end
+    padded[:-1] = values
+    return np.add.reduceat(padded, np.column_stack([starts, starts + lengths]).ravel())[::2]
+
+
+def _in_crs_of(grid: Grid, shapes: Array, crs: pyproj.CRS | None) -> Array:
     if crs is not None and grid.crs is not None and crs != grid.crs:
         shapes = reprojected(shapes, crs, grid.crs)
         shapes[~np.isfinite(shapely.bounds(shapes)).all(axis=1)] = shapely.Polygon()
-    if grid.in_degrees:
-        shapes = cut_at_seam(shapes, grid.bounds[0])
+    return cut_at_seam(shapes, grid.bounds[0]) if grid.in_degrees else shapes
+
+
+def cells_beyond(shapes: Array, crs: pyproj.CRS | None, grid: Grid) -> Array:
+    """About how many cells each polygon would have outside the grid's box, if the grid went on."""
+    shapes, box = _in_crs_of(grid, shapes, crs), shapely.box(*grid.bounds)
+    reaches_out, areas = ~shapely.covers(box, shapely.envelope(shapes)), np.zeros(len(shapes))
+    areas[reaches_out] = shapely.area(
+        shapely.difference(shapely.make_valid(shapes[reaches_out]), box)
+    )
+    return np.round(areas / box.area * grid.width * grid.height).astype(np.int64)
+
+
+def covered_by(shapes: Array, crs: pyproj.CRS | None, grid: Grid) -> Runs:
+    """The cells whose centres each polygon holds, and those that each line crosses."""
+    shapes = _in_crs_of(grid, shapes, crs)
     if not isinstance(grid, EvenGrid):  # where a straight edge bends among the columns and rows
         x, y = grid.centres(np.array([0, 1, grid.width]).clip(max=grid.width * grid.height - 1))
         shapes = densify(shapes, np.hypot(x[1:] - x[0], y[1:] - y[0]).max() / 4)

@@ -41,6 +41,23 @@ class Moments:
     def take(self, rows: Any) -> "Moments":
         return Moments(self.values[rows], self.period)
 
+    @property
+    def stops(self) -> Array:
+        """The last microsecond of each."""
+        if self.period is None:
+            return self.values
+        following = self.values.astype(f"M8[{self.period[0].upper()}]") + 1
+        return following.astype("M8[us]") - 1
+
+    @property
+    def noons(self) -> Array:
+        """A date is placed at its noon, so that a day that starts at 06:00 is still that day."""
+        return self.values + np.timedelta64(12 * (self.period is not None), "h")
+
+    @property
+    def last_noons(self) -> Array:
+        return self.stops + 1 - (self.noons - self.values) if self.period else self.values
+
 
 def _period(distinct: Array, are_years: bool, as_given: Any) -> str | None:
     if (distinct != distinct.astype("M8[D]")).any():
@@ -122,14 +139,13 @@ class Steps:
 
     def first_from(self, moments: Moments) -> Array:
         """For each moment, the first step that is not over by then, in order of time."""
-        return self.ends.searchsorted(moments.values, "right")
+        are_days = self.length >= _DAY
+        return self.ends.searchsorted(moments.noons if are_days else moments.values, "right")
 
     def stop_after(self, moments: Moments) -> Array:
         """For each moment, how many steps have begun by the end of it."""
-        if moments.period is None:
-            return self.starts.searchsorted(moments.values, "right")
-        unit = f"M8[{moments.period[0].upper()}]"
-        return self.starts.searchsorted((moments.values.astype(unit) + 1).astype("M8[us]"))
+        are_days = self.length >= _DAY
+        return self.starts.searchsorted(moments.last_noons if are_days else moments.stops, "right")
 
     def holding(self, moments: Moments, band: str) -> Array:
         """For each moment, the position of its step along the cube's axis, or -1."""
@@ -141,8 +157,7 @@ class Steps:
                 f"resample(time='{_PERIODS[moments.period][1]}').mean(), or give each row its "
                 "exact time."
             )
-        # A date is placed at its noon, so that a day that starts at 06:00 is still that day.
-        values = moments.values + np.timedelta64(12 * (moments.period is not None), "h")
+        values = moments.noons
         step = self.starts.searchsorted(values, "right") - 1
         is_held = (step >= 0) & (values < self.ends[step])
         if self.are_sparse and (between := ~is_held & (step >= 0) & (step < len(self) - 1)).any():

@@ -8,7 +8,7 @@ import pandas as pd
 from spatialcv._common import Array, first_rows
 from spatialcv.covariates.bands import Band
 from spatialcv.covariates.reading import Block, block_shape, blocks, by_layout, read_block, steps_of
-from spatialcv.covariates.runs import Runs, covered_by, ranges
+from spatialcv.covariates.runs import Runs, covered_by, ranges, run_sums
 from spatialcv.covariates.steps import Moments
 from spatialcv.covariates.values import Places, values_at
 from spatialcv.geo.locations import Locations
@@ -67,7 +67,7 @@ def _over_runs(bands: list[Band], runs: Runs, step: Array | None, n_shapes: int)
         order = block.places.argsort()
         starts, own = block.places[order], runs.take(block.wanted).take(order)
         sizes = _cell_sizes(bands[0], block)
-        weights = own.length if sizes is None else _run_sums(sizes, starts, own.length)
+        weights = own.length if sizes is None else run_sums(sizes, starts, own.length)
         for band, values in read_block(bands, block):
             values = band.cleaned(values)
             if band.is_classes:
@@ -80,11 +80,11 @@ def _over_runs(bands: list[Band], runs: Runs, step: Array | None, n_shapes: int)
             weighted, known = values if sizes is None else values * sizes, weights
             if (missing := np.isnan(values)).any():
                 weighted = np.where(missing, 0, weighted)
-                known = _run_sums(
+                known = run_sums(
                     ~missing if sizes is None else ~missing * sizes, starts, own.length
                 )
             for total, terms in zip(
-                sums[band], (_run_sums(weighted, starts, own.length), known), strict=True
+                sums[band], (run_sums(weighted, starts, own.length), known), strict=True
             ):
                 total += np.bincount(own.shape, terms, n_shapes)
     return [
@@ -101,12 +101,6 @@ def _cell_sizes(band: Band, block: Block) -> Array | None:
     return np.tile(
         band.grid.sizes(band.grid.cells_in(block.window)), block.steps.stop - block.steps.start
     )
-
-
-def _run_sums(values: Array, starts: Array, lengths: Array) -> Array:
-    padded = np.zeros(len(values) + 1)  # as the last run may end at the very end
-    padded[:-1] = values
-    return np.add.reduceat(padded, np.column_stack([starts, starts + lengths]).ravel())[::2]
 
 
 def _commonest(tallies: list[pd.Series], n_shapes: int) -> Array:

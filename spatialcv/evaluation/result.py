@@ -17,6 +17,7 @@ from spatialcv.auditing.evidence import Check
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.evaluation import printout, remarks
+from spatialcv.evaluation.averaged import scores_of_means
 from spatialcv.evaluation.estimates import Estimates
 from spatialcv.evaluation.setup import Setup
 from spatialcv.evaluation.study import Study
@@ -25,8 +26,11 @@ from spatialcv.fitting.inner import InnerFolds
 from spatialcv.folds.result import Folds
 from spatialcv.mapping.area import AreaCorrection
 from spatialcv.mapping.building import MapBuilder
+from spatialcv.mapping.errors.base import Request
+from spatialcv.mapping.means import predict_mean
 from spatialcv.mapping.profile import ErrorProfile, profile_errors
 from spatialcv.mapping.rasters import predict_raster
+from spatialcv.mapping.zones import predict_zones
 from spatialcv.metrics.calibration import Calibration, calibration_of
 from spatialcv.metrics.scorecard import Scorecard
 from spatialcv.rows.frames import column_names
@@ -174,6 +178,26 @@ class Evaluation:
         """
         return self._card.by_label(self._study.task.samples, by)
 
+    def scores_of_means(self, by: Columns) -> dict[str, float]:
+        """The scores of means, at the scale at which the map will be used.
+
+        The observed values and the out-of-fold predictions are each averaged within groups, and
+        every group then counts once. Counts give rates, and two classes the share of the event.
+
+        Args:
+            by: A column of X, a list of columns, or a label for each row of X; or the side of
+                squares, such as ``"50 km"``.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+            >>> plots, cells = datasets.simulate_landscape()
+            >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+            >>> result.scores_of_means("25%")["rmse"] < result.pooled["rmse"]
+            True
+        """
+        return scores_of_means(self._study.task, self._card, by)
+
     @property
     def predictions(self) -> pd.DataFrame:
         """One line per test row and fold, with X's index labels and any geometry.
@@ -278,7 +302,12 @@ class Evaluation:
 
     @shows_progress("Predicting")
     def predict(
-        self, new: Table, level: float = 0.9, *, timestamps: Moment | Columns | None = None
+        self,
+        new: Table,
+        level: float = 0.9,
+        *,
+        timestamps: Moment | Columns | None = None,
+        threshold: float | None = None,
     ) -> Any:
         """Predict new rows with the refitted model, and say how far each may be trusted.
 
@@ -288,11 +317,12 @@ class Evaluation:
                 and times, in the form that the samples had them.
             level: The share of the true values that the intervals should hold.
             timestamps: For a lag from the same time: one time, one for each row, or a column name.
+            threshold: Adds ``probability_above``, the chance that the true value exceeds this.
 
         Returns:
-            A frame of the same kind, with the index and geometry of ``new``. ``predicted`` lies
-            between ``low`` and ``high``, and ``expected_error`` is the root mean square error of
-            such predictions. ``dissimilarity`` and ``inside`` are as in ``area_of_applicability``.
+            A frame of the same kind, with the index and geometry of ``new``. ``low`` and ``high``
+            bound the true value, and ``expected_error`` is the root mean square error of such
+            predictions. ``dissimilarity`` and ``inside`` are as in ``area_of_applicability``.
             A classifier has a ``probability_`` column for each class in place of the interval, and
             its ``expected_error`` is the chance that the class is wrong. A row with a gap in a
             feature that had none in training is not predicted.
@@ -305,7 +335,7 @@ class Evaluation:
             >>> list(result.predict(cells))[:6]
             ['predicted', 'low', 'high', 'expected_error', 'dissimilarity', 'inside']
         """
-        return self._map.model.predict(new, level, timestamps)
+        return self._map.model.predict(new, Request(level, threshold), timestamps)
 
     def predict_raster(
         self,
@@ -314,6 +344,7 @@ class Evaluation:
         level: float = 0.9,
         *,
         timestamp: Moment | Sequence[Moment] | slice | None = None,
+        threshold: float | None = None,
         bands: Sequence[str] | None = None,
         scenario: bool = False,
         n_jobs: int | None = None,
@@ -329,6 +360,7 @@ class Evaluation:
             level: The share of the true values that the intervals should hold.
             timestamp: One time, a list, or a slice with both ends included. By default, every step
                 of the cubes, or every time of a lag from the same time.
+            threshold: As for ``predict``.
             bands: Which of the columns to give. ``["predicted"]`` alone is much the quickest.
             scenario: Allow rasters that differ from the features at the samples.
             n_jobs: Threads to use, by default as many as ``evaluate`` was given. If there is a
@@ -353,11 +385,98 @@ class Evaluation:
             self._map,
             rasters,
             path,
-            level=level,
+            request=Request(level, threshold),
             timestamp=timestamp,
             bands=bands,
             scenario=scenario,
             n_jobs=n_jobs or self._validation.n_jobs,
+        )
+
+    @shows_progress("Predicting")
+    def predict_mean(
+        self,
+        new: Table,
+        by: Columns,
+        level: float = 0.9,
+        *,
+        weights: Columns | None = None,
+        timestamps: Moment | Columns | None = None,
+        threshold: float | None = None,
+    ) -> Any:
+        """The mean prediction for each group of new rows, with an interval for its true mean.
+
+        Args:
+            new: As for ``predict``, with the rows' locations.
+            by: A column of ``new``, a list of columns, or a label for each row.
+            level: The share of the true means that the intervals should hold.
+            weights: A column or a number for each row, such as its population.
+            timestamps: The rows' times. By default, the column that the samples had them in.
+            threshold: Adds ``probability_above``, the chance that the true mean exceeds this.
+
+        Returns:
+            A frame indexed by the labels, with ``predicted``, ``low``, ``high`` and
+            ``expected_error``. With an exposure they are rates, and for two classes the share of
+            the event. ``share_inside`` is the share of the weight in the area of applicability.
+            The mean is of ``n_predicted`` rows, and ``n_missing`` more lack a feature or a weight.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+            >>> plots, cells = datasets.simulate_landscape()
+            >>> result = evaluate(Ridge(), plots, "outcome", features=["f0"], cv=SpatialBlockCV())
+            >>> list(result.predict_mean(cells, cells["f1"] > 0))[:5]
+            ['predicted', 'low', 'high', 'expected_error', 'share_inside']
+        """
+        return predict_mean(self._map, new, by, Request(level, threshold), weights, timestamps)
+
+    def predict_zones(
+        self,
+        zones: Table | FilePath,
+        rasters: Rasters,
+        level: float = 0.9,
+        *,
+        weights: str | None = None,
+        start: Moment | Columns | None = None,
+        end: Moment | Columns | None = None,
+        threshold: float | None = None,
+        scenario: bool = False,
+    ) -> Any:
+        """The map's mean over each district or at each home, with an interval for the true mean.
+
+        Args:
+            zones: A GeoDataFrame or a file, in any CRS. A polygon has the cells whose centres it
+                holds. A point, or a polygon too small for any, has the cell under it.
+            rasters: As for ``predict_raster``.
+            level: The share of the true means that the intervals should hold.
+            weights: The name of a band, such as population. By default, each cell's area.
+            start: The first time of the period, or a column of ``zones`` that gives each its own.
+                By default, the first step of the rasters.
+            end: The last time, likewise. It is included.
+            threshold: Adds ``probability_above``, the chance that the true mean exceeds this.
+            scenario: Allow rasters that differ from the features at the samples.
+
+        Returns:
+            The zones with the columns of ``predict_mean``, which count cells times steps.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, add_covariates, evaluate, read_samples
+            >>> raster = "data/germany_covariates.tif"
+            >>> rows = add_covariates(read_samples("data/no2_germany_rural.csv"), raster)
+            >>> result = evaluate(Ridge(), rows, "NO2", features=["elevation"], cv=SpatialBlockCV())
+            >>> homes = result.predict_zones(rows.geometry[:3], raster)
+            >>> bool((homes["low"] < homes["high"]).all())
+            True
+        """
+        return predict_zones(
+            self._map,
+            zones,
+            rasters,
+            Request(level, threshold),
+            weights=weights,
+            start=start,
+            end=end,
+            scenario=scenario,
         )
 
     def error_profile(self) -> ErrorProfile:

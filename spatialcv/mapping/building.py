@@ -1,17 +1,28 @@
 """Build the map model from a model's out-of-fold table and its fit on all the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from spatialcv._common import Array
+import numpy as np
+
+from spatialcv._common import Array, arg, sample_positions
 from spatialcv.fitting.crossvalidation import CrossValidation
 from spatialcv.fitting.models import configured
-from spatialcv.mapping.errors import ErrorModel, fit_errors
+from spatialcv.geo.locations import Locations
+from spatialcv.mapping.errors.base import ErrorModel, Request
+from spatialcv.mapping.errors.classes import ClassErrors
+from spatialcv.mapping.errors.counts import CountErrors
+from spatialcv.mapping.errors.values import ValueErrors
 from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.model import MapModel
 from spatialcv.mapping.newrows import RowReader
 from spatialcv.mapping.signs import SignReader, Signs
+from spatialcv.predictions.classes import Classes
+from spatialcv.uncertainty.correlation import Correlation
+from spatialcv.uncertainty.correlationfit import Residuals, fit_correlation
+
+_MOST_FITTED = 50_000  # lines, far more than the few parameters of the error need
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +48,51 @@ class MapBuilder:
 
     @cached_property
     def _errors(self) -> ErrorModel:
-        are_counts = self.groundwork.task.exposure is not None
-        return fit_errors(self.validation.table, self._signs, are_counts)
+        task, lines = self.groundwork.task, sample_positions(len(self.groundwork.row), _MOST_FITTED)
+        table, signs = self.validation.table.take(lines), self._signs.take(lines)
+        if isinstance(table.predictions, Classes):
+            return ClassErrors.fit(table, signs)
+        if task.exposure is not None:
+            return CountErrors.fit(table, signs)
+        return ValueErrors.fit(table, signs, task.target.values)
+
+    @cached_property
+    def correlation(self) -> Correlation:
+        """That of the errors, from the first prediction of each tested row."""
+        samples, table = self.groundwork.task.samples, self.validation.table
+        lines = np.unique(table.row, return_index=True)[1]
+        table = table.take(lines)
+        terms = self._errors.terms(table.predictions, self._signs.take(lines))
+        z = self._errors.standardised(table.observed, terms)
+        points = self.points_of(samples.need("coordinates").take(table.row))
+        times = samples.timestamps
+        time = None if times is None else times.comparable[table.row].astype(float)
+        return fit_correlation(Residuals(z, points, table.fold, time))
+
+    def points_of(self, places: Locations) -> Array:
+        """On axes along which distances are straight, in metres if the samples' unit is known."""
+        places = self.groundwork.task.samples.need("coordinates").beside(
+            replace(places, shapes=None)
+        )
+        return places.ground.embedded * (places.metres_per_ground_unit or 1)
+
+    def require_times(self, are_dates: bool | None = None) -> None:
+        """A mean over time needs the samples' times, and of the same kind as its own."""
+        if (times := self.groundwork.task.samples.timestamps) is None:
+            raise ValueError(
+                "The interval of a mean over time depends on how long errors last. To learn that, "
+                f"evaluate needs {arg('timestamps=')}."
+            )
+        if are_dates is not None and are_dates != (times.unit is not None):
+            raise ValueError(
+                "The times of the samples and those of the means must both be dates, or both be "
+                f"plain numbers. Change {arg('timestamps')} to match."
+            )
 
     def out_of_fold(self, lines: Any = slice(None)) -> dict[str, Array]:
         """What the model of the error says of the table's own lines."""
         predictions = self.validation.table.predictions.take(lines)
-        return self._errors.columns(predictions, self._signs.take(lines), 0.5)
+        return self._errors.columns(predictions, self._signs.take(lines), Request(0.5))
 
     @cached_property
     def model(self) -> MapModel:
@@ -58,5 +107,5 @@ class MapBuilder:
             self._sign_reader,
             self._errors,
             self.groundwork.domain,
-            [*names, "dissimilarity", "inside"],
+            names,
         )

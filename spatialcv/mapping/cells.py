@@ -31,19 +31,23 @@ class CellReader:
     reader: RowReader
     times: MapTimes | None
 
-    def rows(self, cells: Array, site: Any, time: Array | None) -> tuple[Array, NewRows]:
-        """Of rows at ``cells[site]`` and these times, the valid ones with their positions."""
-        sites, inputs = Sites.of_cells(self.features.grid, cells), self.reader.inputs
-        places = Places(sites, site)
-        if self.times is not None and time is not None:
-            places = Places(sites, site, self.times.moments, time)
+    def places(self, cells: Array, site: Any, time: Array | None) -> Places:
+        """Rows at ``cells[site]``, and at these of the times."""
+        sites = Sites.of_cells(self.features.grid, cells)
+        if self.times is None or time is None:
+            return Places(sites, site)
+        return Places(sites, site, self.times.moments, time)
+
+    def rows(self, places: Places) -> tuple[Array, NewRows]:
+        """The valid ones among those rows, with their positions."""
+        inputs = self.reader.inputs
         valid, columns = self.features.at(places)
         rows = inputs.of_rows(columns, None)
         if not self.reader.needs_places or inputs.locations is None:
             return valid, rows
-        x, y = (axis[site][valid] for axis in sites.xy(inputs.locations.crs))
+        x, y = (axis[places.site][valid] for axis in places.sites.xy(inputs.locations.crs))
         rows = replace(rows, locations=replace(inputs.locations, x=x, y=y, shapes=None))
-        if self.times is not None and self.times.lag_times is not None and time is not None:
-            rows = replace(rows, times=self.times.lag_times.take(time[valid]))
+        if self.times is not None and self.times.lag_times is not None:
+            rows = replace(rows, times=self.times.lag_times.take(np.asarray(places.moment)[valid]))
         on_earth = np.isfinite(x + y)
         return (valid, rows) if on_earth.all() else (valid[on_earth], rows.take(on_earth))

@@ -12,7 +12,7 @@ from spatialcv._common import Array, chunks
 from spatialcv.diagnostics.domain import Domain
 from spatialcv.fitting.context import in_hand
 from spatialcv.mapping.encoding import Encoder
-from spatialcv.mapping.errors import ErrorModel
+from spatialcv.mapping.errors.base import ErrorModel, Request
 from spatialcv.mapping.inputs import NewRows
 from spatialcv.mapping.newrows import RowReader
 from spatialcv.mapping.signs import SignReader
@@ -36,16 +36,24 @@ class MapModel:
     signs: SignReader
     errors: ErrorModel
     domain: Domain
-    #: What it says of each row.
-    column_names: list[str]
+    #: What the model of the error says of each row.
+    error_columns: list[str]
+
+    def column_names(self, request: Request) -> list[str]:
+        exceedance = [] if request.threshold is None else ["probability_above"]
+        return [*self.error_columns, *exceedance, "dissimilarity", "inside"]
 
     @property
     def classes(self) -> Array | None:
         return self.outcome.classes if isinstance(self.outcome, Classification) else None
 
-    def columns(self, rows: NewRows, level: float, names: list[str], dtype: Any = float) -> Array:
-        """These columns by rows: NaN where a feature is missing, and classes as codes."""
-        self.errors.check_level(level)
+    def columns(
+        self, rows: NewRows, request: Request | None, names: list[str], dtype: Any = float
+    ) -> Array:
+        """These columns by rows: NaN where a feature is missing, and classes as codes.
+
+        With no ``request``, the columns are the ``Terms`` that each row brings to a mean.
+        """
         found = np.full((len(names), len(rows)), np.nan, dtype)
         inputs, usable = self.reader.inputs, np.flatnonzero(rows.is_usable)
         at_once = max(_VALUES_AT_ONCE // len(self.signs.weights), _ROWS_PER_CALL // 16)
@@ -55,12 +63,17 @@ class MapModel:
             order = self.signs.forest.like_together(points)
             for some in (order[part] for part in chunks(len(order), _ROWS_PER_CALL)):
                 encoded = points[some], unplaced[some]
-                columns = self._of_usable(rows.take(lot[some]), *encoded, level, set(names))
+                columns = self._of_usable(rows.take(lot[some]), *encoded, request, set(names))
                 found[:, lot[some]] = [columns[name] for name in names]
         return found
 
     def _of_usable(
-        self, rows: NewRows, points: Array, unplaced: Array, level: float, names: set[str]
+        self,
+        rows: NewRows,
+        points: Array,
+        unplaced: Array,
+        request: Request | None,
+        names: set[str],
     ) -> dict[str, Array]:
         """At least these columns. The others may be left out, as each has its cost."""
         inputs = self.reader.inputs
@@ -84,14 +97,16 @@ class MapModel:
                 "dissimilarity": dissimilarity,
                 "inside": dissimilarity <= self.domain.threshold,
             }
-        if names - columns.keys():
-            columns |= self.errors.columns(predictions, self.signs(points, exposure), level)
+        if request is None:
+            columns |= self.errors.terms(predictions, self.signs(points, exposure))._asdict()
+        elif names - columns.keys():
+            columns |= self.errors.columns(predictions, self.signs(points, exposure), request)
         return columns
 
-    def frame(self, rows: NewRows, level: float) -> pd.DataFrame:
-        frame = pd.DataFrame(
-            self.columns(rows, level, self.column_names).T, columns=self.column_names
-        )
+    def frame(self, rows: NewRows, request: Request) -> pd.DataFrame:
+        self.errors.check(request)
+        names = self.column_names(request)
+        frame = pd.DataFrame(self.columns(rows, request, names).T, columns=names)
         frame["inside"] = frame["inside"] == 1
         if self.classes is not None:
             codes = frame["predicted"].fillna(-1).to_numpy(int)
@@ -99,9 +114,9 @@ class MapModel:
             frame["predicted"] = labels.take(codes, allow_fill=(codes < 0).any())
         return frame
 
-    def predict(self, new: Any, level: float, timestamps: Any) -> Any:
+    def predict(self, new: Any, request: Request, timestamps: Any) -> Any:
         """A frame of the kind of ``new``, with its index and geometry."""
-        frame = self.frame(self.reader.read(new, timestamps), level)
+        frame = self.frame(self.reader.read(new, timestamps), request)
         frame = frame.set_axis(new.index) if is_pandas(new) else frame
         if (geometry := geometry_of(new)) is not None:
             return geopandas.GeoDataFrame(frame, geometry=geometry.array)

@@ -39,29 +39,35 @@ class RowReader:
         dates = samples.columns.get("timestamps") or samples.roles.get("timestamps", [])[:1]
         return cls(inputs, bool(lags), lag_times, samples.columns.get("coordinates"), dates or None)
 
-    def read(self, new: Any, timestamps: Any) -> NewRows:
+    def read(self, new: Any, timestamps: Any, for_means: bool = False) -> NewRows:
+        """The error of a mean depends on where and when its rows are, whatever the model needs."""
         table, names = Samples.read(new).X, self.inputs.training.columns
         if not isinstance(table, pd.DataFrame):
             table = as_table(table)
             table = table.set_axis(names, axis=1) if table.shape[1] == len(names) else table
-        locations = self._locations(table)
+        locations = self._locations(table, for_means)
         rows = self.inputs.of_rows(table, locations)
         if self.lag_times is not None:
             return replace(rows, times=self.checked(self._times(table, timestamps)))
+        has_times = self.time_columns and set(self.time_columns) <= {*table, *table.index.names}
+        if for_means and (has_times or timestamps is not None):
+            return replace(rows, times=self._times(table, timestamps))
         if timestamps is not None:
             raise ValueError(
                 f"{arg('timestamps')} is for SpatialLag(same_time=True). Leave it out."
             )
         return rows
 
-    def _locations(self, table: pd.DataFrame) -> Locations | None:
+    def _locations(self, table: pd.DataFrame, for_means: bool) -> Locations | None:
+        needs_places = self.needs_places or for_means
         if (geometry := geometry_of(table)) is not None:
-            is_needed = self.needs_places or not set(self.inputs.needed) <= set(table.columns)
+            is_needed = needs_places or not set(self.inputs.needed) <= set(table.columns)
             return read_locations(geometry) if is_needed else None
-        if not self.needs_places:
+        if not needs_places:
             return None
         if not self.coordinate_columns or self.inputs.locations is None:
-            raise ValueError("SpatialLag needs the new rows' locations. Pass a GeoDataFrame.")
+            user = "SpatialLag" if self.needs_places else "The interval of a mean"
+            raise ValueError(f"{user} needs the new rows' locations. Pass a GeoDataFrame.")
         columns = select(table, self.coordinate_columns, "coordinates")
         return read_locations(columns, self.inputs.locations.crs)
 

@@ -12,6 +12,7 @@ from spatialcv._common import Array, first_rows, joint_codes, means_by, readable
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.points.proximity import nearest
 from spatialcv.mapping.building import MapBuilder
+from spatialcv.mapping.errors.base import Request
 from spatialcv.mapping.inputs import NewRows
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def _over_area(
         rows = np.random.RandomState(0).choice(builder.groundwork.row, len(area))
         area = replace(area, times=samples.timeline.take(rows))
     assert area.locations is not None
-    frame = model.frame(area, 0.9)
+    frame = model.frame(area, Request(0.9))
     numbers = frame.filter(regex="^probability_" if model.classes is not None else "^predicted$")
     along = {
         "distance": samples.need("coordinates").to_nearest(area.locations, as_points=True),

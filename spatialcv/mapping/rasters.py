@@ -20,6 +20,7 @@ from spatialcv.covariates.stack import Stack
 from spatialcv.fitting.running import on_cluster
 from spatialcv.mapping.building import MapBuilder
 from spatialcv.mapping.cells import CellReader, features_in
+from spatialcv.mapping.errors.base import Request
 from spatialcv.mapping.maptimes import map_times
 from spatialcv.mapping.model import MapModel
 from spatialcv.saving.maps import Layout, as_dataset, check_map_path, write_map
@@ -35,7 +36,7 @@ class MapJob:
 
     model: MapModel
     cells: CellReader
-    level: float
+    request: Request
     names: list[str]
     dtype: type
 
@@ -48,8 +49,8 @@ class MapJob:
         cells = self.grid.cells_in(window)
         site: Any = slice(None) if len(steps) == 1 else np.tile(np.arange(len(cells)), len(steps))
         time = None if self.cells.times is None else np.repeat(steps, len(cells))
-        valid, rows = self.cells.rows(cells, site, time)
-        found = self.model.columns(rows, self.level, self.names, self.dtype)
+        valid, rows = self.cells.rows(self.cells.places(cells, site, time))
+        found = self.model.columns(rows, self.request, self.names, self.dtype)
         if "predicted" in self.names and (codes := _numeric_classes(self.model)) is not None:
             predicted = found[self.names.index("predicted")]
             known = ~np.isnan(predicted)
@@ -101,7 +102,7 @@ def predict_raster(
     rasters: Rasters,
     path: FilePath | None,
     *,
-    level: float,
+    request: Request,
     timestamp: Any,
     bands: Sequence[str] | None,
     scenario: bool,
@@ -115,12 +116,12 @@ def predict_raster(
         if path is not None:
             check_map_path(Path(path), stack, stamps)
         model = builder.model
-        model.errors.check_level(level)
-        names, codes = _chosen(bands, model.column_names), _numeric_classes(model)
+        model.errors.check(request)
+        names, codes = _chosen(bands, model.column_names(request)), _numeric_classes(model)
         is_exact = codes is None or (codes.astype(np.float32) == codes).all()
         dtype = np.float32 if is_exact else np.float64
-        job = MapJob(model, CellReader(features, reader, times), level, names, dtype)
-        layout = Layout(stack.grid, stamps, names, _tags(model, level))
+        job = MapJob(model, CellReader(features, reader, times), request, names, dtype)
+        layout = Layout(stack.grid, stamps, names, _tags(model, request))
         if path is not None:
             return _write(job, layout, Path(path), n_jobs)
         delayed = import_extra("dask", "raster").delayed
@@ -136,9 +137,9 @@ def _chosen(bands: Sequence[str] | None, known: list[str]) -> list[str]:
     return names
 
 
-def _tags(model: MapModel, level: float) -> dict[str, str]:
+def _tags(model: MapModel, request: Request) -> dict[str, str]:
     if model.classes is None:
-        return {"level": str(level)}
+        return {name: str(value) for name, value in request._asdict().items() if value is not None}
     if _numeric_classes(model) is not None:
         return {}
     return {"classes": json.dumps(dict(enumerate(map(str, model.classes))), ensure_ascii=False)}

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from spatialcv.folds.result import Folds
+from spatialcv.geo.tilings.blocks import compact
 from spatialcv.metrics.base import Metric
 from spatialcv.predictions.table import OutOfFold
+from spatialcv.rows.labels import groups_of
 from spatialcv.rows.samples import Samples, per_row
 
 
@@ -55,16 +57,11 @@ class Scorecard:
         }
 
     def by_label(self, samples: Samples, by: Any) -> pd.DataFrame:
-        labels = per_row("by", by, samples.X, samples.n)
-        if not isinstance(labels, pd.DataFrame):
-            name = getattr(labels, "name", None)
-            labels = pd.Series(labels).to_frame("label" if name is None else name)
-        tested = pd.DataFrame(labels).take(self.table.row).reset_index(drop=True)
-        kinds = tested.groupby(list(tested.columns), observed=True, dropna=False)
-        sizes, part = kinds.size(), kinds.ngroup().to_numpy(np.intp)
+        group, labels = groups_of(per_row("by", by, samples.X, samples.n))
+        tested, part, sizes = compact(group[self.table.row])
         scores = {
             prefix + metric.name: [value for value, _ in metric.by_part(lines, part, len(sizes))]
             for prefix, lines in (("", self.table), ("baseline_", self.baseline))
             for metric in self.metrics
         }
-        return pd.DataFrame({"n_test": sizes.to_numpy()} | scores, sizes.index)
+        return pd.DataFrame({"n_test": sizes} | scores, labels[tested])

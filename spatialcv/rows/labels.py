@@ -9,6 +9,16 @@ from spatialcv._common import Array, arg, refuse_rows
 from spatialcv.geo.tilings.blocks import compact
 
 
+def groups_of(labels: Any) -> tuple[Array, pd.Index]:
+    """Each row's group by one column of labels or several, and the groups' labels in order."""
+    if not isinstance(labels, pd.DataFrame):
+        name = getattr(labels, "name", None)
+        labels = pd.Series(labels).to_frame("label" if name is None else name)
+    table = pd.DataFrame(labels).reset_index(drop=True)
+    kinds = table.groupby(list(table.columns), observed=True, dropna=False)
+    return kinds.ngroup().to_numpy(np.intp), kinds.size().index
+
+
 def group_codes(value: Any, pooled: bool) -> Array:
     """Several columns of a frame are nested levels, unless their labels are ``pooled``."""
     if pooled or not isinstance(value, pd.DataFrame):

@@ -80,10 +80,12 @@ class Times:
 
 
 def read_times(
-    starts: pd.Series | pd.DataFrame, ends: pd.Series | pd.DataFrame | None = None
+    starts: pd.Series | pd.DataFrame,
+    ends: pd.Series | pd.DataFrame | None = None,
+    name: str = "timestamps",
 ) -> Times:
     """Check and convert timestamps, and the end times that go with them."""
-    start = _read("timestamps", starts)
+    start = _read(name, starts)
     if ends is None:
         return start
     end = _read("end_times", ends)

@@ -50,6 +50,29 @@ def write_geopackage(
                 file.write((1).to_bytes(4))
 
 
+def write_table(path: Path, name: str, table: pd.DataFrame) -> None:
+    """A file of one layer."""
+    refuse_other_layers(path, name)
+    with replacing(path, ownership.locked) as draft:
+        with gdal_path(draft) as plain:
+            _write_layer(plain, name, table)
+        with closing(sqlite3.connect(draft)) as database:
+            _check_whole(database, name, table)
+
+
+def refuse_other_layers(path: Path, name: str) -> None:
+    if not path.exists() or not path.stat().st_size:
+        return
+    layers = None
+    with suppress(sqlite3.Error), _opened(path) as database:
+        layers = database.execute("SELECT table_name FROM gpkg_contents").fetchall()
+    if layers != [(name,)]:
+        raise ValueError(
+            f"{path.name} holds something other than the layer {name!r}, which would be lost. "
+            "Write to another file."
+        )
+
+
 def _add_record(database: sqlite3.Connection, layers: list[str], record: str) -> None:
     _add_table(database, RECORD_NAME, dict.fromkeys(("layers", "definitions", "record"), "TEXT"))
     written = ",".join(layers), "\n".join(ownership.definition(database, n) for n in layers)

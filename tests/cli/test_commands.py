@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import sys
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
@@ -337,6 +338,25 @@ def test_a_padded_target_is_no_set_of_classes(run, spelling):
 
 def test_the_recommended_design_ignores_no_option(run):
     assert "--features" in run("split rows.gpkg --method recommended --features value", 2)
+
+
+def test_means_over_zones(run):
+    pytest.importorskip("xarray")
+    line = "evaluate data/atlanta_pm25_2004_06.csv --target PM25 --groups station_id --model ridge"
+    line += " --covariates data/atlanta_2004_06.nc --features ctm,tmp --time date"
+    assert "needs --zones" in run(f"{line} --zone-weights hwy_length", 2)
+    line += " --zones data/atlanta_counties.gpkg"
+    assert "Add -o" in run(line, 2)
+    assert "--zone-weights must name a band" in run(f"{line} --zone-weights people -o z.csv", 2)
+    geopandas.read_file("data/meuse.gpkg", layer="samples").to_file("mine.gpkg")
+    assert "would be lost" in run(f"{line} -o mine.gpkg --overwrite", 2)
+    line += " --zone-weights elevation --threshold 12 --map-time 2004-06-03..2004-06-12"
+    run(f"{line} -o z.csv -o z.gpkg")
+    table, layer = pd.read_csv("z.csv"), geopandas.read_file("z.gpkg")
+    assert len(layer) == len(geopandas.read_file("data/atlanta_counties.gpkg"))
+    for name in ("predicted", "low", "high", "probability_above"):
+        assert table[name].tolist() == pytest.approx(layer[name].tolist())
+    assert (table["n_predicted"] % 10 == 0).all() and table["probability_above"].between(0, 1).all()
 
 
 def test_daily_maps_from_a_cube(run):

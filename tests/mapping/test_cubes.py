@@ -123,7 +123,7 @@ def test_mistakes_in_time_are_refused(days, result, tmp_path):
         (short, "a.nc", {}, "no training row is in 1 step of the map, such as 2020-02-28"),
         (plain, "a.nc", {"timestamp": "2020-03-09"}, "No step of 'v' holds 2020-03-09"),
         (plain, "a.nc", {"timestamp": slice("2021", None)}, "Nothing lies from 2021"),
-        (plain, "a.nc", {"timestamp": "2020-03"}, "shorter than the months"),
+        (plain, "a.nc", {"timestamp": "2020-03"}, "shorter than the month"),
         (result, "a.tif", {}, "shows one time, and there are 6"),
         (result, "a.nc", {"bands": ["mean"]}, "bands must be some of 'predicted'"),
     ):
@@ -333,3 +333,44 @@ def test_workers_read_and_predict_their_own_blocks(days, result, tmp_path, monke
     deliveries = (tmp_path / "deliveries").read_text().split()
     assert worked and [deliveries.count(worker) for worker in worked] == [1] * len(worked)
     assert (tmp_path / "lost").exists() == (how == "lost")
+
+
+@pytest.fixture(scope="module")
+def hourly(days):
+    hours = cube(LON, LAT, pd.date_range(DAYS[0], periods=6 * 24, freq="h"))
+    rows = days[["geometry", "y"]].assign(date=days["date"] + pd.Timedelta("7h"))
+    rows = scv.add_covariates(rows, hours, timestamps="date")
+    return hours, evaluated(rows, Ridge(), features=["v"])
+
+
+def test_a_midnight_keeps_its_time_zone(hourly):
+    hours, result = hourly
+    first, last = (pd.Timestamp(f"2020-02-27 {h}:00", tz="Europe/Berlin") for h in (0, 23))
+    mapped = result.predict_raster(hours, timestamp=slice(first, last))
+    assert list(mapped["time"].values) == list(hours["time"].values[23:47])
+    one = result.predict_raster(hours, timestamp=first)["predicted"]
+    np.testing.assert_array_equal(one.squeeze(), mapped["predicted"][0])
+
+
+@pytest.mark.parametrize("mark", ["..", "/", ","])
+def test_two_times_in_one_text_are_refused(days, mark):
+    with pytest.raises(ValueError, match="more than one time"):
+        evaluated(days).predict_raster(RASTERS, timestamp=f"2020-02-26{mark}2020-02-28")
+
+
+def test_a_daily_model_does_not_map_hours(days, hourly):
+    hours, daily = hourly[0], hourly[0].resample(time="1D").mean()
+    rows = scv.add_covariates(days[["geometry", "y", "date"]], daily, timestamps="date")
+    with pytest.raises(ValueError, match="whole days, and the steps of 'v' are shorter"):
+        evaluated(rows, Ridge(), features=["v"]).predict_raster(hours)
+
+
+def test_days_cut_from_the_cube_or_named_by_its_axis(days):
+    result = evaluated(days, Ridge(), features=["v"])
+    whole = result.predict_raster(CUBE)["predicted"]
+    cut = result.predict_raster(CUBE.isel(time=[2]))["predicted"]
+    np.testing.assert_array_equal(cut.squeeze(), whole[2])
+    named = result.predict_raster(CUBE, timestamp=CUBE["time"][:2])["predicted"]
+    np.testing.assert_array_equal(named, whole[:2])
+    with pytest.raises(ValueError, match=r"slice\('2020-03', '2020-03'\)"):
+        result.predict_raster(CUBE, timestamp="2020-03")

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from spatialcv.uncertainty.balancing import entropy_balance
-from spatialcv.uncertainty.conformal import conformal_quantiles
+from spatialcv.uncertainty.conformal import Conformal
 from spatialcv.uncertainty.jackknife import jackknife_variance, satterthwaite_freedom
 from spatialcv.uncertainty.shares import hanley_mcneil_variance, wilson_interval
 
@@ -15,7 +15,8 @@ RNG = np.random.default_rng(0)
 @pytest.mark.parametrize(("n", "level"), [(19, 0.9), (29, 0.8), (39, 0.9)])
 def test_conformal_bounds_hold_their_level_with_few_rows(n, level):
     """A new uniform error falls between two bounds with the chance of their distance."""
-    held = [np.ptp(conformal_quantiles(RNG.random(n), level, n)) for _ in range(2000)]
+    tails = np.array([1 - level, 1 + level]) / 2
+    held = [np.ptp(Conformal.of(RNG.random(n), n).quantile(tails)) for _ in range(2000)]
     assert np.mean(held) == pytest.approx(level, abs=0.005)
 
 

@@ -1,0 +1,89 @@
+"""What the model of the error is asked, whatever is predicted."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from spatialcv._common import Array, arg
+from spatialcv.mapping.signs import Signs
+from spatialcv.uncertainty.conformal import highest_level
+
+
+class Request(NamedTuple):
+    """The share that intervals should hold, and any value whose exceedance is wanted."""
+
+    level: float
+    threshold: float | None = None
+
+    @property
+    def tails(self) -> tuple[float, float]:
+        return (1 - self.level) / 2, (1 + self.level) / 2
+
+
+class Terms(NamedTuple):
+    """What each row brings to a mean."""
+
+    predicted: Array
+    #: The prediction, with the part of its error that could be foreseen.
+    middle: Array
+    #: The standard deviation by which its error is tied to those of other rows.
+    spread: Array
+    variance: Array
+
+
+class Means(NamedTuple):
+    """The weighted means of the first three terms over each group, and what else it takes."""
+
+    predicted: Array
+    middle: Array
+    spread: Array
+    #: That of the mean's error.
+    variance: Array
+    #: For a rate, what one more case would add to it.
+    one_case: Array
+    #: The share of the variance that comes from pairs of different places.
+    between_places: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel(ABC):
+    #: The distinct rows that it was fitted to.
+    n_rows: int
+
+    @abstractmethod
+    def columns(self, predictions: Any, signs: Signs, request: Request) -> dict[str, Array]:
+        """What a map says of each prediction, up to its ``expected_error``."""
+
+    @abstractmethod
+    def terms(self, predictions: Any, signs: Signs) -> Terms:
+        """What each prediction brings to a mean."""
+
+    @abstractmethod
+    def standardised(self, observed: Array, terms: Terms) -> Array:
+        """The errors that were not foreseen, each over its own standard deviation."""
+
+    @abstractmethod
+    def of_means(self, means: Means, request: Request) -> dict[str, Array]:
+        """The columns for means of several predictions."""
+
+    def check(self, request: Request, of_means: bool = False) -> None:
+        most, (level, threshold) = highest_level(self.n_rows), request
+        if not isinstance(level, Real) or not 0 < level <= most:
+            raise ValueError(
+                f"level must be a share above 0, and these tested rows support up to "
+                f"{np.floor(most * 1e4) / 1e4:g}; got {level!r}."
+            )
+        if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(threshold)):
+            raise ValueError(f"{arg('threshold')} must be one number; got {threshold!r}.")
+
+
+def around(predicted: Array, low: Array, high: Array) -> dict[str, Array]:
+    """The interval, stretched where it would miss the prediction itself."""
+    return {
+        "predicted": predicted,
+        "low": np.minimum(low, predicted),
+        "high": np.maximum(high, predicted),
+    }
