@@ -34,6 +34,7 @@ nav:
       - Scores and audits: evaluation.md
       - rasters.md
       - Maps: maps.md
+      - Means for a health model: means.md
       - Diagnostics: diagnostics.md
       - scikit-learn: scikit-learn.md
       - Files: files.md

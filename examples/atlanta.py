@@ -1,7 +1,10 @@
-"""From PM2.5 monitors and a cube of daily covariates to a month of daily maps, and a report."""
+"""From PM2.5 monitors and a cube of daily covariates to daily maps, and each county's mean."""
 
 from pathlib import Path
 
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 from sklearn.ensemble import ExtraTreesRegressor
 
 import spatialcv as scv
@@ -24,3 +27,18 @@ result = scv.evaluate(
 print(result)
 result.to_file(OUTPUT / "atlanta_report.html")
 result.predict_raster(grids, OUTPUT / "atlanta_pm25.nc")
+
+counties = scv.read_samples(DATA / "atlanta_counties.gpkg")
+june = result.predict_zones(counties, grids, start="2004-06-01", end="2004-06-30")
+june.drop(columns="geometry").to_csv(OUTPUT / "atlanta_counties.csv", index=False)
+print(june[["NAME", "predicted", "low", "high"]].round(1))
+
+figure = Figure(figsize=(12, 4), layout="constrained")
+titles = {"low": "Lower 90% bound", "predicted": "June's mean", "high": "Upper 90% bound"}
+colours = ScalarMappable(Normalize(june["low"].min(), june["high"].max()), "YlOrRd")
+for axes, (column, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
+    june.plot(color=colours.to_rgba(june[column]), edgecolor="white", linewidth=0.2, ax=axes)
+    axes.set_title(title)
+    axes.set_axis_off()
+figure.colorbar(colours, ax=figure.axes, label="PM2.5 (µg/m³)", shrink=0.8)
+figure.savefig(OUTPUT / "atlanta_counties.png", dpi=120)

@@ -1,7 +1,8 @@
-"""From rural NO2 stations and a raster of covariates to a map with intervals, and a report."""
+"""From rural NO2 stations and a raster of covariates to a map, and people's mean exposure."""
 
 from pathlib import Path
 
+from geopandas import GeoSeries
 from sklearn.ensemble import RandomForestRegressor
 
 import spatialcv as scv
@@ -18,3 +19,7 @@ result = scv.evaluate(model, stations, "NO2", features=features, cv=cv)
 print(result)
 result.predict_raster(raster, OUTPUT / "no2.tif")
 result.to_file(OUTPUT / "no2_report.html")
+
+# The raster has values in Germany alone, so a box around it leaves out only cells abroad.
+germany = GeoSeries.from_wkt(["POLYGON ((5 47, 16 47, 16 56, 5 56, 5 47))"], crs=4326)
+print(result.predict_zones(germany, raster, weights="population_1km").iloc[0])

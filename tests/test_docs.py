@@ -55,7 +55,8 @@ def test_the_atlanta_study_maps_a_month(tmp_path):
     runpy.run_path(str(ROOT / "examples" / "atlanta.py"))
     mapped = pytest.importorskip("xarray").load_dataset(tmp_path / "output" / "atlanta_pm25.nc")
     assert mapped["predicted"].shape == (30, 50, 48) and mapped["predicted"].notnull().all()
-    assert (tmp_path / "output" / "atlanta_report.html").exists()
+    made = set(os.listdir(tmp_path / "output"))
+    assert {"atlanta_report.html", "atlanta_counties.csv", "atlanta_counties.png"} <= made
 
 
 def test_the_api_page_lists_every_public_name():
