@@ -107,9 +107,9 @@ def draw_values(
     }
     colours = scale.to_rgba(values[rows])
     if tiled and len(rows) > 200 and not shapely.get_dimensions(shapes).any():
-        # Squares as wide as the points' spacing, in the map's own units.
-        spacing = np.median(cKDTree(xy := shapely.get_coordinates(shapes)).query(xy, [2])[0])
-        half = spacing / 2 * (1 if len(rows) == len(locations) else 1.8)
+        # Squares that reach the fourth nearest point close the gaps in a grid or its sample.
+        spacing = np.median(cKDTree(xy := shapely.get_coordinates(shapes)).query(xy, [5])[0])
+        half = 0.6 * spacing
         corners = xy[:, None] + half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
         axes.add_collection(
             PolyCollection(

@@ -374,3 +374,11 @@ def test_days_cut_from_the_cube_or_named_by_its_axis(days):
     np.testing.assert_array_equal(named, whole[:2])
     with pytest.raises(ValueError, match=r"slice\('2020-03', '2020-03'\)"):
         result.predict_raster(CUBE, timestamp="2020-03")
+
+
+def test_the_figure_of_a_cubes_error_draws_each_cell_once(days):
+    errors = pytest.importorskip("spatialcv.viz.errors")
+    profile = evaluated(days, Ridge(), prediction_area=RASTERS).error_profile()
+    squares = errors.plot_expected_error(profile, "y").axes[0].collections[-1].get_paths()
+    assert len(squares) == profile.area.dropna().geometry.nunique() < len(profile.area)
+    assert min(path.get_extents().width for path in squares) > 0
