@@ -128,6 +128,8 @@ def _check_kinds(outputs: list[Path], modelling: Modelling) -> None:
             )
     if ".html" in suffixes:
         import_extra("jinja2", "html")
+    if modelling.zone_period and modelling.map_time and not suffixes.keys() & set(SUFFIXES):
+        raise ValueError("--zone-period gives each zone its own period. Leave out --map-time.")
     if modelling.zones and not suffixes.keys() & set(TABLES):
         raise ValueError("--zones needs a file for their means. Add -o with a .csv or .gpkg.")
     if not suffixes.keys() & set(SUFFIXES) and not modelling.zones:

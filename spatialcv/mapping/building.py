@@ -1,18 +1,20 @@
 """Build the map model from a model's out-of-fold table and its fit on all the rows."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spatialcv._common import Array, arg, sample_positions
+from spatialcv._common import Array, arg, counted, joint_codes, sample_positions
 from spatialcv.fitting.crossvalidation import CrossValidation
 from spatialcv.fitting.models import configured
 from spatialcv.geo.locations import Locations
 from spatialcv.mapping.errors.base import ErrorModel, Request
 from spatialcv.mapping.errors.classes import ClassErrors
 from spatialcv.mapping.errors.counts import CountErrors
+from spatialcv.mapping.errors.lumps import LumpErrors
 from spatialcv.mapping.errors.values import ValueErrors
 from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.model import MapModel
@@ -23,6 +25,7 @@ from spatialcv.uncertainty.correlation import Correlation
 from spatialcv.uncertainty.correlationfit import Residuals, fit_correlation
 
 _MOST_FITTED = 50_000  # lines, far more than the few parameters of the error need
+_FEWEST_PLACES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,8 @@ class MapBuilder:
             return ClassErrors.fit(table, signs)
         if task.exposure is not None:
             return CountErrors.fit(table, signs)
-        return ValueErrors.fit(table, signs, task.target.values)
+        lumps = LumpErrors.fit(table, signs, task.target.values)
+        return lumps or ValueErrors.fit(table, signs, task.target.values)
 
     @cached_property
     def correlation(self) -> Correlation:
@@ -65,6 +69,12 @@ class MapBuilder:
         terms = self._errors.terms(table.predictions, self._signs.take(lines))
         z = self._errors.standardised(table.observed, terms)
         points = self.points_of(samples.need("coordinates").take(table.row))
+        if (n_places := joint_codes(*points.T).max() + 1) < _FEWEST_PLACES:
+            warnings.warn(
+                f"The intervals of means rest on {counted(n_places, 'tested place')}. So few say "
+                "little of how errors differ between places, and the intervals may not hold.",
+                stacklevel=2,
+            )
         times = samples.timestamps
         time = None if times is None else times.comparable[table.row].astype(float)
         return fit_correlation(Residuals(z, points, table.fold, time))

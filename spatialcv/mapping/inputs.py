@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, refuse_rows
+from spatialcv._common import Array, Mask, arg, refuse_rows
 from spatialcv.covariates.coordinates import Coordinate, LackingFeaturesError, coordinate_features
 from spatialcv.covariates.features import as_trained
 from spatialcv.fitting.context import RowContext
@@ -69,6 +69,13 @@ class Inputs:
         values = columns[self.exposure_name].to_numpy(float)
         refuse_rows(values < 0, f"The exposure {self.exposure_name!r} is negative", "Correct it.")
         return values
+
+    def refuse_exposure_as(self, weights: Any) -> None:
+        if isinstance(weights, str) and weights == self.exposure_name:
+            raise ValueError(
+                f"A mean rate is already weighted by the exposure {weights!r}. Leave out "
+                f"{arg('weights')}, or it would count twice."
+            )
 
     @cached_property
     def _may_be_missing(self) -> set[Any]:

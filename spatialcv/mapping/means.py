@@ -30,6 +30,8 @@ class Sums(NamedTuple):
     predicted: Array
     middle: Array
     spread: Array
+    at_zero: Array
+    at_one: Array
     #: These three take the square of the weight.
     variance: Array
     spread_squared: Array
@@ -55,8 +57,9 @@ def sums_of(model: MapModel, rows: NewRows, weights: Array) -> Array:
     whole = weights if exposure is None else weights * np.nan_to_num(exposure)
     spread, squares = weights * terms.spread, weights**2
     linear = whole, whole * inside, weights * terms.predicted, weights * terms.middle, spread
+    lumps = weights * terms.at_zero, weights * terms.at_one
     return np.array(
-        [is_known, *linear, squares * terms.variance, spread**2, squares * terms.middle]
+        [is_known, *linear, *lumps, squares * terms.variance, spread**2, squares * terms.middle]
     )
 
 
@@ -72,6 +75,8 @@ def table_of_means(
         own.middle / own.weight,
         own.spread / own.weight,
         variance / own.weight**2,
+        own.at_zero / own.weight,
+        own.at_one / own.weight,
         own.cases / np.where(own.middle > 0, own.middle, np.inf) / own.weight,
         between / variance.clip(1e-300),
     )
@@ -89,6 +94,7 @@ def predict_mean(
     builder.groundwork.task.samples.need("coordinates", "predict_mean")
     if timestamps is not None:
         builder.require_times()
+    model.reader.inputs.refuse_exposure_as(weights)
     rows = model.reader.read(table, timestamps, for_means=True)
     group, labels = groups_of(per_row("by", by, table, len(rows)))
     by_row = sums_of(model, rows, _read_weights(weights, table, len(rows)))

@@ -64,7 +64,8 @@ class MapModel:
             for some in (order[part] for part in chunks(len(order), _ROWS_PER_CALL)):
                 encoded = points[some], unplaced[some]
                 columns = self._of_usable(rows.take(lot[some]), *encoded, request, set(names))
-                found[:, lot[some]] = [columns[name] for name in names]
+                for line, name in zip(found, names, strict=True):
+                    line[lot[some]] = columns[name]
         return found
 
     def _of_usable(

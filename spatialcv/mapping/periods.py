@@ -19,6 +19,8 @@ class Periods(NamedTuple):
     #: For each zone, its first among those, and the one after its last.
     first: Array
     stop: Array
+    #: How many more steps each period would have, if the rasters' times had no gaps.
+    n_absent: Array
 
     @property
     def n_steps(self) -> Array:
@@ -49,16 +51,16 @@ def read_periods(
                 f"{arg('start')} and {arg('end')} are for bands with a time axis, or a lag from "
                 "the same time. The model has neither, so leave them out."
             )
-        return Periods(None, first, first + 1)
-    stop = first + len(steps)
+        return Periods(None, first, first + 1, 0 * first)
+    stop, begins, finishes = first + len(steps), steps.starts[0], steps.ends[-1]
     if start is not None:
         starts = _read("start", start, zones)
         _refuse_beyond("start", starts.noons < steps.starts[0], steps)
-        first = first + steps.first_from(starts)
+        first, begins = first + steps.first_from(starts), starts.values
     if end is not None:
         ends = _read("end", end, zones)
         _refuse_beyond("end", ends.last_noons >= steps.ends[-1], steps)
-        stop = np.minimum(stop, steps.stop_after(ends))
+        stop, finishes = np.minimum(stop, steps.stop_after(ends)), ends.stops
     if start is not None and end is not None:
         is_reversed = np.broadcast_to(ends.stops < starts.values, len(zones))
         refuse_rows(is_reversed, f"{arg('end')} is before {arg('start')}", "Correct them.")
@@ -66,7 +68,11 @@ def read_periods(
     changes = np.bincount(first, None, len(steps) + 1) - np.bincount(stop, None, len(steps) + 1)
     needed = np.flatnonzero(changes.cumsum() > 0)
     times = in_steps(steps, needed, features, reader, every=True)
-    return Periods(times, needed.searchsorted(first), needed.searchsorted(stop))
+    lasts = np.maximum(finishes, steps.ends[stop - 1]) - np.minimum(begins, steps.starts[first])
+    covered = np.r_[0, ((steps.ends - steps.starts) / steps.length).cumsum()]
+    n_absent = lasts / steps.length - (covered[stop] - covered[first])
+    n_absent = np.floor(n_absent + 0.4).clip(0).astype(np.int64)  # a day may start at 12:00
+    return Periods(times, needed.searchsorted(first), needed.searchsorted(stop), n_absent)
 
 
 def _read(name: str, value: Any, zones: pd.DataFrame) -> Moments:
@@ -77,7 +83,14 @@ def _read(name: str, value: Any, zones: pd.DataFrame) -> Moments:
             f"{listing(zones.columns, 40)}."
         )
     given = per_row(name, value, zones, len(zones)) if is_name or np.ndim(value) else [value]
-    return read_moments(pd.Series(given), name)
+    times = pd.Series(given)
+    if (
+        (is_name or np.ndim(value))
+        and times.dtype.kind == "M"
+        and (times == times.dt.normalize()).all()
+    ):
+        times = times.dt.date  # as for the samples, a column of midnights stands for days
+    return read_moments(times, name)
 
 
 def _refuse_beyond(name: str, is_beyond: Array, steps: Steps) -> None:

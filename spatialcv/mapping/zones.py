@@ -45,6 +45,7 @@ def predict_zones(
 ) -> geopandas.GeoDataFrame:
     zones, reader, samples = read_zones(zones), builder.reader, builder.groundwork.task.samples
     places = read_areas(zones.geometry, samples.need("coordinates", "predict_zones"))
+    reader.inputs.refuse_exposure_as(weights)
     with Stack.open(rasters, reader.inputs.locations) as stack:
         features = features_in(stack, reader.inputs, samples, scenario)
         periods = read_periods(zones, start, end, features, reader)
@@ -68,7 +69,9 @@ def predict_zones(
         )
         with_own_step = (1 + (n_steps - 1) * memory) / n_steps
         between = (sums.spread**2 - at_one_place) * (lasting + passing * with_own_step)
-    table = table_of_means(job.model, sums, Shared(within, between), n_cells * n_steps, request)
+    table = table_of_means(
+        job.model, sums, Shared(within, between), n_cells * (n_steps + periods.n_absent), request
+    )
     _tell_of_gaps(table)
     return zones.assign(**{name: column.to_numpy() for name, column in table.items()})
 
@@ -202,12 +205,12 @@ def _tell_of_gaps(table: pd.DataFrame) -> None:
     if not table["n_predicted"].any():
         raise ValueError(
             "No zone has a cell that can be predicted. Check the zones' CRS, and that the rasters "
-            "cover them."
+            "cover them, with any band of weights."
         )
     if n_partial := int((table["predicted"].notna() & (table["n_missing"] > 0)).sum()):
         warnings.warn(
-            f"The means of {counted(n_partial, 'zone')} leave out cells that are off the rasters "
-            "or lack a value. The column n_missing counts them.",
+            f"The means of {counted(n_partial, 'zone')} leave out cells or days that are off the "
+            "rasters or lack a value. The column n_missing counts them.",
             stacklevel=4,
         )
     if n_empty:

@@ -150,6 +150,8 @@ def test_rates_are_weighted_by_their_exposure():
     np.testing.assert_allclose(means["predicted"], totals["said"] / totals["people"])
     assert (totals["cases"] / totals["people"]).between(means["low"], means["high"]).mean() >= 0.8
     assert 0.88 < cells["cases"].between(mapped["low"], mapped["high"]).mean() < 0.97
+    with pytest.raises(ValueError, match="would count twice"):
+        result.predict_mean(cells, "zone", weights="people")
     alone = result.predict_mean(cells[:20], np.arange(20))[COLUMNS]
     np.testing.assert_allclose(alone.mul(cells["people"][:20], axis=0), mapped[COLUMNS][:20])
 
@@ -204,3 +206,33 @@ def test_scores_of_means(by):
     found = result.scores_of_means(by)
     assert found["rmse"] == pytest.approx(np.sqrt(np.mean(means["residual"] ** 2)))
     assert found["r2"] == pytest.approx(r2_score(means["observed"], means["predicted"]))
+
+
+@pytest.mark.parametrize(
+    "model", [Ridge(), ExtraTreesRegressor(20, min_samples_leaf=5, random_state=0)]
+)
+@pytest.mark.parametrize(("most", "limit"), [(np.inf, 0), (np.inf, 1), (1, 0), (1, 0.999)])
+def test_values_that_are_often_at_a_limit(model, most, limit):
+    said, was, held = [], [], []
+    for seed in range(10):
+        sample, cells = landscape(seed)
+        cells["y"] = np.clip(cells["y"] - 3, 0, most)
+        result = evaluated(cells.loc[sample.index], model)
+        mapped, means = result.predict(cells, threshold=limit), result.predict_mean(cells, "zone")
+        said += [*mapped["probability_above"]]
+        was += list(cells["y"] > limit)
+        held += [*cells.groupby("zone")["y"].mean().between(means["low"], means["high"])]
+        assert cells["y"].between(mapped["low"], mapped["high"]).mean() > 0.88
+    thirds = pd.DataFrame({"said": said, "was": was}).groupby(pd.qcut(said, 3, labels=False)).mean()
+    np.testing.assert_allclose(thirds["said"], thirds["was"], atol=0.05)
+    assert np.mean(held) > 0.8
+    alone = result.predict_mean(cells[:30], np.arange(30), threshold=limit)
+    for name in [*COLUMNS, "probability_above"]:
+        np.testing.assert_allclose(alone[name], mapped[name][:30], atol=1e-6)
+
+
+def test_few_places_are_warned_of():
+    sample, cells = landscape(0)
+    few = sample.set_geometry(sample.geometry.array[np.arange(len(sample)) % 3])
+    with pytest.warns(UserWarning, match="rest on 3 tested places"):
+        evaluated(few).predict_mean(cells, "zone")

@@ -142,3 +142,19 @@ def test_times_are_never_assumed(days):
         evaluated(days).predict_mean(rows_of_the_zones().drop(columns="date"), "zone")
     with pytest.raises(ValueError, match="leave them out"):
         evaluated(days, features=["people"]).predict_zones(ZONES, CUBE, start="first")
+
+
+def test_days_that_the_cube_lacks_are_counted(result):
+    with pytest.warns(UserWarning, match="leave out cells or days"):
+        found = result.predict_zones(
+            ZONES[3:], CUBE.drop_isel(time=[2, 3, 5, 8]), start="2020-02-23", end="2020-02-28"
+        )
+    assert (found["n_predicted"].item(), found["n_missing"].item()) == (3, 3)
+
+
+def test_a_column_of_midnights_stands_for_days(days):
+    hours = cube(LON, LAT, pd.date_range(DAYS[0], periods=12 * 24, freq="h"))
+    rows = days.drop(columns="v").assign(date=days["date"] + pd.Timedelta("7h"))
+    result = evaluated(scv.add_covariates(rows, hours, timestamps="date"))
+    found = result.predict_zones(ZONES[2:], hours, start="first", end="last")
+    assert found["n_predicted"].tolist() == [240, 24] and not found["n_missing"].any()

@@ -15,8 +15,12 @@ RNG = np.random.default_rng(0)
 @pytest.mark.parametrize(("n", "level"), [(19, 0.9), (29, 0.8), (39, 0.9)])
 def test_conformal_bounds_hold_their_level_with_few_rows(n, level):
     """A new uniform error falls between two bounds with the chance of their distance."""
+    ranks = np.zeros(n)
     tails = np.array([1 - level, 1 + level]) / 2
-    held = [np.ptp(Conformal.of(RNG.random(n), n).quantile(tails)) for _ in range(2000)]
+    held = [
+        np.ptp(Conformal.of(RNG.random(n), ranks, n).quantile(tails, ranks[:2]))
+        for _ in range(2000)
+    ]
     assert np.mean(held) == pytest.approx(level, abs=0.005)
 
 
@@ -49,3 +53,12 @@ def test_the_variance_of_an_auc_of_exponential_scores():
     cases, others = RNG.exponential(3, (4000, 8, 1)), RNG.exponential(1, (4000, 1, 40))
     areas = (cases > others).mean(axis=(1, 2))
     assert hanley_mcneil_variance(0.75, 8, 40) == pytest.approx(areas.var(), rel=0.06)
+
+
+def test_conformal_chances_follow_a_skew_that_turns_with_the_prediction():
+    ranks = RNG.uniform(-1, 1, 5000)
+    errors = np.where(ranks < 0, 1, -1) * (RNG.exponential(size=5000) - 1)
+    conformal, ends = Conformal.of(errors, ranks, 5000), np.array([-0.8, 0.8])
+    chances = conformal.chance_above(np.zeros(2), ends)
+    assert chances == pytest.approx([np.exp(-1), 1 - np.exp(-1)], abs=0.05)
+    assert conformal.quantile(1 - chances, ends) == pytest.approx([0, 0], abs=1e-9)

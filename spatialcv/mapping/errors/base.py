@@ -32,20 +32,30 @@ class Terms(NamedTuple):
     #: The standard deviation by which its error is tied to those of other rows.
     spread: Array
     variance: Array
+    #: The chances that it is exactly 0 and exactly 1, if many values are.
+    at_zero: Any = 0.0
+    at_one: Any = 0.0
 
 
 class Means(NamedTuple):
-    """The weighted means of the first three terms over each group, and what else it takes."""
+    """The weighted means of the terms over each group, and what else its interval takes."""
 
     predicted: Array
     middle: Array
     spread: Array
-    #: That of the mean's error.
+    #: That of the mean's error, and not the mean of the variances.
     variance: Array
+    at_zero: Array
+    at_one: Array
     #: For a rate, what one more case would add to it.
     one_case: Array
     #: The share of the variance that comes from pairs of different places.
     between_places: Array
+
+    @classmethod
+    def of_each(cls, terms: Terms) -> "Means":
+        """Every row as a group of its own."""
+        return cls(*terms, np.ones(len(terms.middle)), np.zeros(len(terms.middle)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """The errors of counts of cases among people at risk."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -24,6 +24,8 @@ class CountErrors(ErrorModel):
     is negative binomial.
     """
 
+    #: The share of the second forest's disagreement that the residuals bear out.
+    trust: float
     clumping: float
     doubt: float
     #: The standard deviation of a typical tested count, over its mean.
@@ -32,7 +34,10 @@ class CountErrors(ErrorModel):
     @classmethod
     def fit(cls, table: OutOfFold[Values], signs: Signs) -> Self:
         cases = table.observed
-        mean = _expected(table.predictions, signs).clip(1e-3 * cases.mean() + 1e-9)
+        gap = signs.forest[:, 0] - table.predicted
+        weighted = gap / (np.abs(table.predicted) + signs.forest[:, 0] + 1)
+        trust = float(np.clip(weighted @ table.residual / (weighted @ gap or 1), 0, 1))
+        mean = _expected(table.predictions, signs, trust).clip(1e-3 * cases.mean() + 1e-9)
 
         def misfit(logs: Array) -> float:  # the negative binomial's
             excess = np.exp(logs[0]) + np.exp(logs[1]) * mean
@@ -45,10 +50,10 @@ class CountErrors(ErrorModel):
         typical = np.sqrt((1 + clumping) / mean.mean() + doubt)
         n_rows = len(np.unique(table.row))
         # However well the rates fit, their level is known only as well as the total count.
-        return cls(n_rows, clumping, max(doubt, typical**2 / n_rows), typical)
+        return cls(n_rows, trust, clumping, max(doubt, typical**2 / n_rows), typical)
 
     def terms(self, predictions: Values, signs: Signs) -> Terms:
-        mean = _expected(predictions, signs)
+        mean = _expected(predictions, signs, self.trust)
         variance = (1 + self.clumping) * mean + self.doubt * mean**2
         return Terms(predictions.predicted, mean, self.typical * mean, variance)
 
@@ -56,27 +61,45 @@ class CountErrors(ErrorModel):
         return (observed - terms.middle) / np.sqrt(terms.variance + 0.01)
 
     def columns(self, predictions: Values, signs: Signs, request: Request) -> dict[str, Array]:
-        terms = self.terms(predictions, signs)
-        one = np.ones(len(terms.middle))
-        return self.of_means(Means(*terms, one_case=one, between_places=0 * one), request)
+        return self.of_means(Means.of_each(self.terms(predictions, signs)), request)
 
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
         one = means.one_case.clip(1e-150)
         cases = (means.middle / one).clip(1e-9)
-        # Through the shifted gamma with the same three moments, whose quantiles are far quicker.
-        dispersion = (means.variance / one**2 / cases).clip(1)
-        scale = dispersion - 0.5
-        shape = cases * dispersion / scale**2
-        shift = cases - shape * scale
-        low, high = (one * np.round(shift + scale * gammaincinv(shape, p)) for p in request.tails)
-        columns = around(means.predicted, low, high)
-        columns |= {end: columns[end].clip(0) + 0.0 for end in ("low", "high")}
+        count = _Count.of(cases, (means.variance / one**2 / cases).clip(1))
+        # Wherever the second forest leans, the prediction keeps its own noise.
+        noise = _Count.of((means.predicted / one).clip(1e-9), 1.0)
+        low, high = ([each.quantile(p) for each in (count, noise)] for p in request.tails)
+        columns = around(means.predicted, one * np.minimum(*low), one * np.maximum(*high))
+        columns["low"] = columns["low"].clip(0)
         columns["expected_error"] = np.sqrt(means.variance + (means.middle - means.predicted) ** 2)
         if request.threshold is not None:
-            beyond = np.floor(request.threshold / one + 1e-9) + 0.5 - shift
-            columns["probability_above"] = gammaincc(shape, beyond.clip(0) / scale)
+            columns["probability_above"] = count.chance_above(request.threshold / one)
         return columns
 
 
-def _expected(predictions: Values, signs: Signs) -> Array:
-    return np.maximum(predictions.predicted, _LEAST * signs.forest[:, 0])
+class _Count(NamedTuple):
+    """The shifted gamma with a negative binomial's first three moments, which is far quicker."""
+
+    shift: Array
+    scale: Array | float
+    shape: Array
+
+    @classmethod
+    def of(cls, mean: Array, dispersion: Array | float) -> "_Count":
+        """``dispersion`` is the variance over the mean."""
+        scale = dispersion - 0.5
+        shape = mean * dispersion / scale**2
+        return cls(mean - shape * scale, scale, shape)
+
+    def quantile(self, chance: float) -> Array:
+        return np.round((self.shift + self.scale * gammaincinv(self.shape, chance)).clip(0))
+
+    def chance_above(self, count: Array) -> Array:
+        beyond = np.floor(count + 1e-9) + 0.5 - self.shift
+        return np.where(count < 0, 1, gammaincc(self.shape, beyond.clip(0) / self.scale))
+
+
+def _expected(predictions: Values, signs: Signs, trust: float) -> Array:
+    predicted, forest = predictions.predicted, signs.forest[:, 0]
+    return np.maximum(predicted + trust * (forest - predicted), _LEAST * forest)

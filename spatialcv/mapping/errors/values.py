@@ -13,24 +13,29 @@ from spatialcv.predictions.table import OutOfFold
 from spatialcv.predictions.values import Values
 from spatialcv.uncertainty.conformal import Conformal
 from spatialcv.uncertainty.errorsize import ErrorSize
+from spatialcv.uncertainty.ranks import Ranks
 from spatialcv.uncertainty.scales import Scale, scales_for
 
 # Samples say little of how errors are shared between places, so that part of a variance is unsure.
 _DEGREES = 4
 _HALVINGS = 30
+_PRIOR_ROWS = 100  # the tilt is shrunk as if this many more rows had shown none
 
 
 @dataclass(frozen=True, eq=False)
 class ValueErrors(ErrorModel):
-    """``g(y) = g(predicted) + trust · (g(forest) - g(predicted)) + size(signs) · z``.
+    """``g(y) = g(predicted) + trust · (g(forest) - g(predicted)) + size(signs) · (tilt · r + z)``.
 
     g is the scale that gives the best intervals out of fold, and z is distributed as it was there.
+    r is the rank of the prediction, from -1 to 1.
     """
 
     scale: Scale
     #: The share of the second forest's disagreement that the residuals bear out.
     trust: float
     size: ErrorSize
+    ranks: Ranks
+    tilt: float
     z: Conformal
     z_mean: float
     z_deviation: float
@@ -51,7 +56,13 @@ class ValueErrors(ErrorModel):
         trust = float(np.clip(gap @ residual / (gap @ gap or 1), 0, 1))
         size = ErrorSize.fit(of_size, residual - trust * gap, n_rows)
         z = (residual - trust * gap) / size(of_size).clip(1e-300)
-        model = cls(n_rows, scale, trust, size, Conformal.of(z, n_rows), z.mean(), z.std())
+        centre = predicted + trust * gap
+        ranks = Ranks.of(centre)
+        r = ranks(centre)
+        tilt = r @ z / (r @ r + len(z) * _PRIOR_ROWS / (3 * n_rows))
+        z, centre = z - tilt * r, centre + tilt * r * size(of_size)
+        conformal = Conformal.of(z, ranks(centre), n_rows)
+        model = cls(n_rows, scale, trust, size, ranks, tilt, conformal, z.mean(), z.std())
         terms = model.terms(table.predictions, signs)
         plain = (table.observed - terms.middle) / terms.spread.clip(1e-300)
         return replace(model, lean=plain.mean(), square=np.mean(plain**2))
@@ -59,13 +70,18 @@ class ValueErrors(ErrorModel):
     def _interval_score(self, table: OutOfFold[Values], signs: Signs) -> float:
         """Of 90% intervals as the scale gives them, so that impossible values count as width."""
         centre, size = self._centre_and_size(table.predictions, signs)
-        low, high = (self.scale.back(centre + size * self.z.quantile(p)) for p in (0.05, 0.95))
+        ranks = self.ranks(centre)
+        low, high = (
+            self.scale.back(centre + size * self.z.quantile(p, ranks)) for p in (0.05, 0.95)
+        )
         missed = np.abs(table.observed - table.observed.clip(low, high))
         return float(np.mean(high - low + 20 * missed))
 
     def _centre_and_size(self, predictions: Values, signs: Signs) -> tuple[Array, Array]:
         predicted, gap, of_size = _on_scale(self.scale, predictions, signs)
-        return predicted + self.trust * gap, self.size(of_size)
+        centre, size = predicted + self.trust * gap, self.size(of_size)
+        centre = centre + self.tilt * self.ranks(centre) * size
+        return centre.clip(*self.scale.forward(np.array([self.scale.least, self.scale.most]))), size
 
     def terms(self, predictions: Values, signs: Signs) -> Terms:
         centre, size = self._centre_and_size(predictions, signs)
@@ -82,15 +98,15 @@ class ValueErrors(ErrorModel):
 
     def columns(self, predictions: Values, signs: Signs, request: Request) -> dict[str, Array]:
         centre, size = self._centre_and_size(predictions, signs)
-        middle = self.scale.back(centre)
-        ends = [centre + size * self.z.quantile(chance) for chance in request.tails]
+        middle, ranks = self.scale.back(centre), self.ranks(centre)
+        ends = [centre + size * self.z.quantile(chance, ranks) for chance in request.tails]
         variance = (size * self.scale.slope(middle)) ** 2
         columns = self._with_bounds(predictions.predicted, middle, variance, ends)
         if request.threshold is None:
             return columns
         limit = self.scale.forward(np.array(request.threshold, float))
         with np.errstate(over="ignore"):
-            chance = self.z.chance_above((limit - centre) / size.clip(1e-300))
+            chance = self.z.chance_above((limit - centre) / size.clip(1e-300), ranks)
         return columns | self._exceedance(chance, request.threshold)
 
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
@@ -109,7 +125,7 @@ class ValueErrors(ErrorModel):
         centre, size = self._back_on_scale(means.middle, means.spread)
         # The share of the variance that is left: 1 for one cell, and less for more.
         kept = (means.variance / (means.spread**2).clip(1e-300)).clip(0, 1)
-        of_cell = self.z.quantile(chance) - self.z_mean
+        of_cell = self.z.quantile(chance, self.ranks(centre)) - self.z_mean
         degrees = _DEGREES / means.between_places.clip(0.01, 1)
         of_many = self.z_deviation * stdtrit(degrees, chance)
         # A skewed cell's mean lies above its median, and the mean of many lies there too.
