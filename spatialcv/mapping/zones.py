@@ -29,7 +29,7 @@ from spatialcv.typing import Rasters
 from spatialcv.uncertainty.correlation import Members
 
 _ROWS_AT_ONCE = 1 << 18  # cells times steps
-_MOST_KEPT = 1024  # of a zone's cells from each strip of the grid, to measure their distances
+_MOST_KEPT = 256  # of a zone's cells, to measure their distances
 
 
 def predict_zones(
@@ -61,6 +61,7 @@ def predict_zones(
     between = np.zeros(len(zones))
     within = (at_one_place - sums.spread_squared) * correlation.at_one_place(memory)
     if len(kept.group):
+        kept = kept.thinned(_MOST_KEPT, seed=2)
         distinct, place = np.unique(kept.place, return_inverse=True)
         grid = stack.grid
         centres = Locations.from_xy(*grid.centres(distinct, grid.plain_crs), grid.plain_crs)
@@ -138,7 +139,7 @@ class _ZoneJob:
                 totals += [np.bincount(zone, values, n_zones) for values in sums]
                 at_one_place += np.bincount(zone, sums.spread**2, n_zones)
                 members = Members(zone, cell, sums.spread).take(sums.spread > 0)
-                kept.append(members.thinned(_MOST_KEPT))
+                kept.append(members.thinned(_MOST_KEPT, seed=3))
                 advance()
         zone, cell, spread = (np.concatenate([part[k] for part in kept]) for k in range(3))
         return (

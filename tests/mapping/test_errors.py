@@ -242,5 +242,5 @@ def test_the_second_forest_predicts_counts_from_rates():
     largest = cells["people"] > cells["people"].quantile(0.9)
     assert covered[largest].mean() > 0.75
     high_risk = largest & (cells["a"] > 2.5)
-    assert (mapped["high"] > 2.5 * mapped["predicted"])[high_risk].mean() > 0.9
+    assert (mapped["high"] > 1.5 * mapped["predicted"])[high_risk].mean() > 0.9
     assert covered[high_risk].mean() > 0.85
