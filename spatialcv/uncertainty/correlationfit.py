@@ -14,7 +14,7 @@ _RANGES = 0.005 * 2.0 ** np.arange(8)  # of the longer side of the samples' box
 _SILLS = np.linspace(0.025, 0.975, 20)
 _MOST_ROWS, _ROWS_AT_ONCE = 2_000, 400  # for the fit in space, and in one matrix
 _FEWEST_PAIRS = 30  # to tell what lasts from what passes
-_LAG_BINS = 24
+_LAG_BINS, _MOST_PAIRS = 24, 50_000  # pairs for each number of visits apart
 _BY_MOMENTS = 0.75  # of the fit in space; the likelihood is steadier, but finds too little
 _UNSURE_LEVEL = 3  # times the variance of a mean of independent residuals
 
@@ -141,10 +141,11 @@ def _in_time(z: Array, place: Array, time: Array) -> tuple[float, Array, Array] 
     # Every near pair, and far ones that each stand for those between.
     apart = np.unique(np.geomspace(1, longest, 60).round().astype(int))
     for k, stands_for in zip(apart, np.diff(apart), strict=False):
-        is_pair = (place[k:] == place[:-k]) & (time[k:] > time[:-k])
-        lags.append((time[k:] - time[:-k])[is_pair])
-        products.append((z[k:] * z[:-k])[is_pair])
-        counts.append(np.full(is_pair.sum(), stands_for))
+        every = np.flatnonzero((place[k:] == place[:-k]) & (time[k:] > time[:-k]))
+        some = every[sample_positions(len(every), _MOST_PAIRS)]
+        lags.append(time[some + k] - time[some])
+        products.append(z[some + k] * z[some])
+        counts.append(np.full(len(some), stands_for * len(every) / max(len(some), 1)))
     if sum(map(len, lags)) < _FEWEST_PAIRS:
         return None
     lag, product, count = map(np.concatenate, (lags, products, counts))
