@@ -26,8 +26,7 @@ class Conformal:
     differently at low and high predictions, so those at a like rank of the prediction count most.
 
     References:
-        Lei et al. (2018), doi:10.1080/01621459.2017.1307116. Guan (2023),
-        doi:10.1093/biomet/asac040.
+        Lei et al. (2018), doi:10.1080/01621459.2017.1307116.
 
     Examples:
         >>> alike = Conformal.of(np.arange(1.0, 40), np.zeros(39), 39)
