@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from spatialcv._common import Array, counted, first_rows, joint_codes
+from spatialcv._common import Array, counted, joint_codes
 from spatialcv.metrics.base import Metric
 from spatialcv.metrics.units import Units
 from spatialcv.predictions.classes import Classes
@@ -162,13 +162,8 @@ class Jackknife:
         if not units.are_located or not (total := _mean_square(table)):
             return 0.0
         share = np.bincount(units.merged, table.weight) / table.weight.sum()
-        # Products of different rows' errors alone, or a place with one row would be all offset.
-        part, row = table.weight * table.residual / table.weight.sum(), joint_codes(table.row)
-        squares = np.bincount(
-            units.merged[first_rows(row)], np.bincount(row, part) ** 2, len(share)
-        )
-        products = np.bincount(units.merged, part) ** 2 - squares
-        common = max((products / share.clip(1e-300)).sum() / total, 0)
+        offsets = np.bincount(units.merged, table.weight * table.residual) / table.weight.sum()
+        common = (offsets**2 / share.clip(1e-300)).sum() / total
         far = self.area_distances
         remote = 0.0 if far is None else np.mean(far > units.reach)
         return float(np.hypot(common, remote) * np.sqrt(2 * (share**2).sum()))

@@ -197,8 +197,7 @@ def test_places_that_the_sample_missed_raise_the_bad_end_alone():
     units = far._estimates.jackknife.divisions[0]
     lines = far.predictions.groupby(units.merged)["residual"]
     share = lines.size() / len(plots)
-    products = lines.apply(lambda e: (np.outer(e, e) - np.diag(e**2)).mean())
-    common = (share * products).sum() / np.mean(errors**2)
+    common = (share * lines.mean() ** 2).sum() / np.mean(errors**2)
     places = [rows.get_coordinates().to_numpy() for rows in (cells, plots)]
     remote = np.mean(cdist(*places).min(axis=1) > units.reach)
     assert remote > 0.05
