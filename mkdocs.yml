@@ -29,6 +29,9 @@ nav:
       - Nested tuning: tutorials/tuning.md
       - Blocks, buffers and matching: tutorials/space.md
       - Exposure and disease studies: tutorials/studies.md
+      - From a prevalence survey to a map: tutorials/prevalence.md
+      - Kriging, boosting and importance: tutorials/models.md
+      - Presences and background: tutorials/presences.md
   - Reference:
       - Distances and CRSs: distances.md
       - Scores and audits: evaluation.md

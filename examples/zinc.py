@@ -1,9 +1,17 @@
-"""Map topsoil zinc along the Meuse, score the map, and say where that score applies."""
+"""Map topsoil zinc along the Meuse: a forest, kriging and interpolation, with their own intervals.
+
+It needs the package quantile-forest.
+"""
 
 from pathlib import Path
 
 import numpy as np
-from sklearn.ensemble import RandomForestRegressor
+import pandas as pd
+from quantile_forest import RandomForestQuantileRegressor
+from sklearn.compose import make_column_transformer
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from sklearn.pipeline import make_pipeline
 
 import spatialcv as scv
 
@@ -13,32 +21,35 @@ OUTPUT.mkdir(exist_ok=True)
 soil = scv.read_samples(DATA / "meuse.gpkg", layer="samples")
 grid = scv.read_samples(DATA / "meuse.gpkg", layer="grid")
 soil["log_zinc"] = np.log(soil["zinc"])
-features = ["dist", "x", "y"]
-
-reach = scv.estimate_range(soil, "log_zinc")
-print(reach)
-reach.plot().savefig(OUTPUT / "zinc_variogram.png")
+print(scv.estimate_range(soil, "log_zinc"))
 
 # The samples cover the flood plain, so holding out wide blocks would be too harsh a test.
 advice = scv.recommend_cv(soil, "log_zinc", prediction_area=grid)
 print(advice)
-model = RandomForestRegressor(50, min_samples_leaf=2, random_state=0)
-blocks = scv.SpatialBlockCV(block_size="auto")
-designs = {"kNNDM": advice.splitter, "blocks of one range": blocks}
-comparison = scv.compare(model, soil, "log_zinc", designs, features=features)
-print(comparison)
-result = comparison.results["kNNDM"]
-print(result.distances)
-result.distances.plot().savefig(OUTPUT / "zinc_distances.png")
 
-final = result.refit()
-applicable = scv.area_of_applicability(
-    soil, grid, cv=result.folds, features=features, weights=final.feature_importances_
+# The forest also gets the distance to the river. Kriging gets x and y alone, which are in metres.
+place = make_column_transformer(("passthrough", ["x", "y"]))
+covariance = ConstantKernel() * Matern(500, nu=1.5) + WhiteKernel(0.1)
+models = {
+    "forest": RandomForestQuantileRegressor(50, min_samples_leaf=2, random_state=0),
+    "kriging": make_pipeline(place, GaussianProcessRegressor(covariance, normalize_y=True)),
+}
+comparison = scv.compare(
+    models,
+    soil,
+    "log_zinc",
+    advice.splitter,
+    features=["dist", "x", "y"],
+    scoring=["crps", "coverage", "interval_score", "rmse"],
+    baseline="interpolation",
 )
-print(applicable)
-applicable.plot().savefig(OUTPUT / "zinc_applicability.png")
-mapped = applicable.to_frame().assign(zinc=np.exp(final.predict(grid[features])))
-mapped.to_file(OUTPUT / "zinc_predictions.gpkg")
+print(comparison)
+result = comparison.results["kriging"]
+scores = {name: each.estimate for name, each in comparison.results.items()}
+print(pd.DataFrame(scores | {"interpolation": result.baseline}).T.round(3))
 
-comparison.results["blocks of one range"].folds.to_file(OUTPUT / "zinc_map.html")
+mapped = result.predict(grid)
+mapped[["predicted", "low", "high"]] = np.exp(mapped[["predicted", "low", "high"]])
+mapped.drop(columns="expected_error").to_file(OUTPUT / "zinc_predictions.gpkg")
+result.folds.to_file(OUTPUT / "zinc_map.html")
 result.to_file(OUTPUT / "zinc_report.html")

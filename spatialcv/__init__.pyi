@@ -13,6 +13,7 @@ from .diagnostics.ranges import RangeEstimate as RangeEstimate
 from .diagnostics.ranges import estimate_range as estimate_range
 from .estimators.lag import SpatialLag as SpatialLag
 from .estimators.selection import ForwardSelection as ForwardSelection
+from .estimators.stopping import EarlyStopping as EarlyStopping
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.comparison import compare as compare
 from .evaluation.result import Evaluation as Evaluation

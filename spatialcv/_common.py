@@ -3,6 +3,8 @@
 import copy
 import importlib
 import numbers
+import sys
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextvars import ContextVar
 from functools import partial
@@ -116,6 +118,19 @@ def refuse_rows(bad: Mask, problem: str, cure: str) -> None:
         rows = np.flatnonzero(bad)
         where = f"{counted(len(rows), 'row')} (at position {listing(rows[:6], 5)})"
         raise ValueError(f"{problem} in {where}. {cure}")
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep within the package this is."""
+    frame: Any = sys._getframe()
+    level = 1
+    while frame.f_back and frame.f_globals["__name__"].split(".")[0] in (
+        "spatialcv",
+        "functools",
+        "contextlib",
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -132,7 +132,7 @@ def audit(
         features: The model's columns. By default all but geometry, the target and metadata.
         not_applicable: Any of ``"groups"``, ``"coordinates"`` and ``"timestamps"`` that these rows
             truly do not have, so that the lack of them does not keep the audit from passing.
-        **metadata: ``crs``, ``units``, ``end_times`` or ``hierarchy``.
+        **metadata: ``crs``, ``units``, ``end_times``, ``hierarchy`` or ``background``.
 
     Returns:
         The outcome of each check, and the ``overall_status``.

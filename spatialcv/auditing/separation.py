@@ -15,6 +15,7 @@ from spatialcv.auditing.evidence import (
 )
 from spatialcv.auditing.interleaving import interleaved
 from spatialcv.auditing.lookalikes import hidden_groups
+from spatialcv.diagnostics.distances import matched_space
 from spatialcv.geo.lengths import resolve_length
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.points.buffers import bits_within
@@ -65,7 +66,10 @@ def _cure_for_groups(evidence: Evidence) -> str:
 def spatial_separation(evidence: Evidence) -> Check:
     locations = evidence.samples.coordinates
     if locations is None:
-        if evidence.min_distance is not None or evidence.prediction_area is not None:
+        on_ground = (
+            evidence.prediction_area is not None and matched_space(evidence.folds) == "ground"
+        )
+        if evidence.min_distance is not None or on_ground:
             evidence.samples.need(
                 "coordinates", f"An audit with {arg('min_distance')} or {arg('prediction_area')}"
             )

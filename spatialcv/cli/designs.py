@@ -62,6 +62,8 @@ def build_splitter(
 
     def build(name: str, values: dict[str, Any]) -> Any:
         arguments = {}
+        if name == "knndm" and design.space != "features":  # they are then the model's alone
+            data.pop("features", None)
         for key, parameter in inspect.signature(_BY_NAME[name]).parameters.items():
             option = OPTION_OF.get(key, key)
             if (value := (values | data).get(option)) is not None:
@@ -113,11 +115,14 @@ def build_model(name: str, classify: bool, modelling: Modelling) -> Any:
             ensemble.HistGradientBoostingRegressor,
             ensemble.HistGradientBoostingClassifier,
         ),
+        "bayesian-ridge": (linear_model.BayesianRidge, None),
         "knn": (neighbors.KNeighborsRegressor, neighbors.KNeighborsClassifier),
     }
     regressor, classifier = kinds[name]
+    # Of a prevalence, only a logistic regression gains by being fitted on people.
+    classify = classify or (name == "logistic" and modelling.trials is not None)
     if classify and classifier is None:
-        raise ValueError("--model poisson is for counts, and the target is taken as classes.")
+        raise ValueError(f"--model {name} is for numbers, and the target is taken as classes.")
     model = classifier() if classify else regressor()
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
@@ -131,6 +136,8 @@ def build_model(name: str, classify: bool, modelling: Modelling) -> Any:
     prepare = compose.make_column_transformer(
         (numbers, compose.make_column_selector(dtype_include="number")), remainder=text
     )
+    if modelling.early_stopping and name == "gradient-boosting":
+        model = scv.EarlyStopping(model.set_params(max_iter=1000))
     steps = [prepare, model]
     if modelling.select_features:
         steps = [

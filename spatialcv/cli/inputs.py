@@ -128,7 +128,18 @@ class Input:
             "groups": named(self.source.groups, "--groups"),
             "timestamps": named(self.source.time, "--time"),
             "end_times": named(self.source.end_time, "--end-time"),
-        }
+        } | ({} if self.source.background is None else {"background": self._background()})
+
+    def _background(self) -> Any:
+        """A column of marks, or as in ``presence=0`` the rows that have one value in a column."""
+        given = str(self.source.background)
+        if given in self.table.columns or "=" not in given:
+            return self.column(given, "--background")
+        name, _, value = given.partition("=")
+        column = self.table[self.column(name, "--background")]
+        if column.dtype.kind in "iuf":
+            return column == pd.to_numeric(value, errors="coerce")
+        return column.astype(str).str.lower() == value.lower()
 
     @cached_property
     def prediction_area(self) -> Any:

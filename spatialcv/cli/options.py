@@ -15,7 +15,16 @@ METHODS = (
     "expanding", "rolling", "purged", "combinatorial", "purged-group", "period", "spacetime",
     "recommended",
 )  # fmt: skip
-MODELS = ("ridge", "linear", "logistic", "poisson", "random-forest", "gradient-boosting", "knn")
+MODELS = (
+    "ridge",
+    "linear",
+    "logistic",
+    "poisson",
+    "random-forest",
+    "gradient-boosting",
+    "knn",
+    "bayesian-ridge",
+)
 #: The option behind each parameter that is named differently.
 OPTION_OF = {
     "random_state": "seed", "purge_gap": "gap", "embargo_size": "embargo", "step_size": "step",
@@ -54,6 +63,9 @@ class Source:
     groups: Annotated[str | None, _option("The group column, or several with commas.")] = None
     time: Annotated[str | None, _option("The column of timestamps, or date,time.")] = None
     time_format: Annotated[str | None, _option("Such as %d/%m/%Y, if dates are ambiguous.")] = None
+    background: Annotated[
+        str | None, _option("The column that is 1 or true for background rows, or presence=0.")
+    ] = None
     end_time: Annotated[str | None, _option("The column of times when outcomes end.")] = None
     prediction_area: Annotated[Path | None, _option("Points, polygons or a raster to predict.")] = (
         None
@@ -91,6 +103,7 @@ class Design:
     n_test_splits: Annotated[int | None, _option("Blocks tested together, if combinatorial.")] = (
         None
     )
+    space: Annotated[str | None, _option("ground or features, where knndm matches.")] = None
     level: Annotated[str | None, _option("The level of --groups to hold out.")] = None
     time_splits: Annotated[int | None, _option("Folds in time, for spacetime; 3 by default.")] = (
         None
@@ -126,6 +139,14 @@ class Modelling:
     exposure: Annotated[
         str | None, _option("For counts, the column of the population at risk.")
     ] = None
+    trials: Annotated[str | None, _option("For surveys, the column of the number examined.")] = None
+    baseline: Annotated[str | None, _option("The model to beat: mean or interpolation.")] = None
+    early_stopping: Annotated[
+        bool, _option("Find the rounds of gradient-boosting on held-out rows.", "--early-stopping")
+    ] = False
+    importance: Annotated[
+        bool, _option("Print each feature's importance out of fold.", "--importance")
+    ] = False
     spatial_lag: Annotated[int | None, _option("Add the mean target of this many neighbours.")] = (
         None
     )

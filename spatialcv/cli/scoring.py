@@ -40,6 +40,8 @@ def evaluate(
     _check_kinds(outputs, modelling)
     if modelling.same_time and (modelling.spatial_lag is None or source.time is None):
         raise ValueError("--same-time needs --spatial-lag and --time.")
+    if modelling.early_stopping and "gradient-boosting" not in listed(modelling.model):
+        raise ValueError("--early-stopping needs --model gradient-boosting.")
     covariates = read_covariates(modelling)
     check_outputs(
         outputs,
@@ -58,7 +60,8 @@ def evaluate(
             design = replace(design, method="recommended")
     splitter, metadata = data.design(design, modelling.same_time or has_cube)
     is_number = data.table[data.target].dtype.kind in "iuf"
-    classify = modelling.classify or not is_number or modelling.positive_class is not None
+    names_classes = modelling.positive_class is not None or source.background is not None
+    classify = modelling.classify or not is_number or names_classes
     models = {name: build_model(name, classify, modelling) for name in listed(modelling.model)}
     by = data.column(modelling.scores_by, "--scores-by")
     options: dict[str, Any] = metadata | {
@@ -69,15 +72,18 @@ def evaluate(
         "sample_weight": data.values(modelling.weights, "--weights"),
         "score_weight": data.values(modelling.score_weight, "--score-weight"),
         "exposure": data.values(modelling.exposure, "--exposure"),
+        "trials": data.values(modelling.trials, "--trials"),
+        "baseline": modelling.baseline,
         "n_jobs": modelling.n_jobs,
         "prediction_area": data.prediction_area,
         "scenario": modelling.scenario,
         "not_applicable": listed(modelling.not_applicable),
     }
     if len(models) != 1:
-        if outputs or by or modelling.zones:
+        if outputs or by or modelling.zones or modelling.importance:
             raise ValueError(
-                "-o, --zones and --scores-by are for one --model. Compare first, then choose."
+                "-o, --zones, --importance and --scores-by are for one --model. Compare first, "
+                "then choose."
             )
         comparison = scv.compare(models, data.table, data.target, **options)
         data.tell()
@@ -90,13 +96,18 @@ def evaluate(
         if zones is None or covariates is None
         else zone_means(result, zones, covariates, modelling)
     )
+    importance = result.importance().reset_index() if modelling.importance else None
     if as_json:
-        print_json(_as_json(result, breakdown))
+        ranked = None if importance is None else importance.to_dict("records")
+        print_json(_as_json(result, breakdown) | {"importance": ranked})
     else:
         print(result.describe(every_check=True), "", *diagnoses(result), sep="\n")
         if breakdown is not None:
             print()
             print_table(breakdown.loc[:, ~breakdown.columns.str.startswith("baseline_")])
+        if importance is not None:
+            print()
+            print_table(importance)
     for path in outputs:
         if means is not None and path.suffix.lower() in TABLES:
             write_zones(means, path)

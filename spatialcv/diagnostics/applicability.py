@@ -16,9 +16,9 @@ from spatialcv.covariates.grids import Grid
 from spatialcv.covariates.stack import Stack, is_raster
 from spatialcv.covariates.values import Places, Sites
 from spatialcv.diagnostics.domain import Domain
-from spatialcv.diagnostics.scaling import Scaling, read_weights
 from spatialcv.rows.features import feature_table
 from spatialcv.rows.samples import Samples, geometry_of
+from spatialcv.rows.scaling import Scaling, read_weights
 from spatialcv.splitters.adapters import as_folds, read_for
 from spatialcv.splitters.grouped import LeaveOneGroupOut
 from spatialcv.typing import Rasters, Splits, Table

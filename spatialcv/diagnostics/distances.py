@@ -1,20 +1,24 @@
 """Compare how far test rows are from training with how far predictions are from the samples."""
 
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from scipy.stats import wasserstein_distance
 
-from spatialcv._common import Array, sample_positions
+from spatialcv._common import Array, check_choice, sample_positions
 from spatialcv._progress import shows_progress
 from spatialcv.covariates.areas import prediction_points
+from spatialcv.covariates.featurespace import FeatureSpace
 from spatialcv.folds.result import Folds
 from spatialcv.folds.tables import smallest_distances
 from spatialcv.geo.locations import Locations
+from spatialcv.geo.points.features import FeatureNeighbours, in_deviations
 from spatialcv.geo.points.proximity import nearest
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.adapters import as_folds, read_for
+from spatialcv.splitters.base import Splitter
 from spatialcv.typing import CRS, Area, Column, Columns, Coordinates, Splits, Table
 
 if TYPE_CHECKING:
@@ -50,17 +54,35 @@ class DistanceReport:
 
     test_to_training: Array
     prediction_to_sample: Array
-    locations: Locations
+    #: None if the distances are between standardised features.
+    locations: Locations | None
 
     @classmethod
-    def of(cls, folds: Folds, samples: Samples, prediction_area: Any) -> "DistanceReport":
-        locations = samples.need("coordinates", "distance_report")
-        predicted = locations.to_nearest(prediction_points(prediction_area, samples))
-        return cls(_test_distances(folds, locations), predicted, locations)
+    def of(
+        cls, folds: Folds, samples: Samples, area: Any, space: Any = None, features: Any = None
+    ) -> "DistanceReport":
+        """``space`` and ``features`` are by default those that the folds were matched in."""
+        space = space or matched_space(folds)
+        if space == "ground":
+            locations = samples.need("coordinates", "distance_report")
+            sampled = locations if samples.background is None else locations.take(samples.presences)
+            predicted = sampled.to_nearest(prediction_points(area, samples))
+            return cls(_on_the_ground(folds, samples), predicted, locations)
+        among = matched_features(folds, samples, area, features)
+
+        def between(test: Array, train: Array) -> Array:
+            return FeatureNeighbours(among.points[train]).nearest(among.points[test])
+
+        predicted = FeatureNeighbours(among.points[samples.presences]).nearest(among.targets)
+        return cls(_test_distances(folds, samples, between), predicted, None)
+
+    def describe(self, distance: float) -> str:
+        """A distance with its unit."""
+        return (self.locations.describe if self.locations else in_deviations)(distance)
 
     @property
     def wasserstein(self) -> float:
-        """W, the area between the two distribution functions, as a ground distance."""
+        """W, the area between the two distribution functions, as a distance."""
         return float(wasserstein_distance(self.test_to_training, self.prediction_to_sample))
 
     @property
@@ -75,7 +97,7 @@ class DistanceReport:
     @property
     def message(self) -> str:
         means = (self.test_to_training.mean(), self.prediction_to_sample.mean(), self.wasserstein)
-        tested, wanted, w = map(self.locations.describe, means)
+        tested, wanted, w = map(self.describe, means)
         return (
             f"On average, test rows are {tested} from training and prediction points {wanted} "
             f"from a sample (W = {w}). {_MEANING[self.verdict]}"
@@ -102,6 +124,9 @@ def distance_report(
     timestamps: Columns | None = None,
     crs: CRS | None = None,
     units: str | None = None,
+    background: Column | None = None,
+    space: Literal["ground", "features"] | None = None,
+    features: Sequence[Hashable] | None = None,
 ) -> DistanceReport:
     """Say whether folds are optimistic, matched or pessimistic for predicting an area.
 
@@ -118,6 +143,11 @@ def distance_report(
         timestamps: Times, a column name, or the names of a date and a time.
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+        background: Which rows are background and not absences, or a column name.
+            Distances are then between the others alone.
+        space: Measure on the ground, or between standardised features. By default, as the folds
+            were matched.
+        features: The columns for that. By default, the splitter's or all that have no other role.
 
     Returns:
         Both distributions of distance, their ``verdict`` and ``plot()``.
@@ -135,26 +165,60 @@ def distance_report(
         'optimistic'
     """
     metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
-    samples = read_for(cv, X, y, crs=crs, units=units, **metadata)
-    return DistanceReport.of(as_folds(cv, samples), samples, prediction_area)
+    samples = read_for(cv, X, y, crs=crs, units=units, background=background, **metadata)
+    check_choice("space", space, (None, "ground", "features"))
+    folds = as_folds(cv, samples)
+    if features is not None and (space or matched_space(folds)) == "ground":
+        raise ValueError("features is for space='features'. Add that, or leave it out.")
+    return DistanceReport.of(folds, samples, prediction_area, space, features)
+
+
+def _setting(folds: Folds, name: str) -> Any:
+    is_ours = isinstance(folds.splitter, Splitter)
+    return folds.splitter.parameter(name) if is_ours else folds.parameters.get(name)
+
+
+def matched_space(folds: Folds) -> str:
+    """Where the folds were matched to an area: on the "ground", or among the "features"."""
+    return _setting(folds, "space") or "ground"
+
+
+def matched_features(
+    folds: Folds, samples: Samples, area: Any, features: Any = None
+) -> FeatureSpace:
+    """In these features, or else in those that the folds were made from."""
+    return FeatureSpace.read(
+        samples, _setting(folds, "features") if features is None else features, area
+    )
+
+
+def _on_the_ground(folds: Folds, samples: Samples) -> Array:
+    space, is_plain = samples.need("coordinates").ground, samples.background is None
+    if (
+        is_plain
+        and folds.plan.tests.one_by_one
+        and space.shapes is None
+        and folds.samples.groups is None
+    ):
+        return smallest_distances(folds.plan, folds.samples, space)
+    return _test_distances(folds, samples, lambda a, b: nearest(space.take(a), space.take(b)))
 
 
 @shows_progress("Measuring distances")
-def _test_distances(folds: Folds, locations: Locations) -> Array:
+def _test_distances(
+    folds: Folds, samples: Samples, between: Callable[[Array, Array], Array]
+) -> Array:
     """For every test row of every fold, or an even sample of them if there are very many."""
-    space, n = locations.ground, folds.samples.n
-    if folds.plan.tests.one_by_one and space.shapes is None and folds.samples.groups is None:
-        return smallest_distances(folds.plan, folds.samples, space)
-    examined = [
-        folds[fold] for fold in sample_positions(len(folds), max(_MOST_ROWS_SEARCHED // n, 10))
-    ]
+    most = max(_MOST_ROWS_SEARCHED // samples.n, 10)
+    examined: list[Any] = [folds[fold] for fold in sample_positions(len(folds), most)]
+    if (background := samples.background) is not None:
+        examined = [[rows[~background[rows]] for rows in sides] for sides in examined]
+        if not (examined := [sides for sides in examined if all(map(len, sides))]):
+            raise ValueError("No fold has presences on both sides. Use smaller blocks or buffers.")
     share = _MOST_TEST_ROWS / sum(len(test) for _, test in examined)
     return np.concatenate(
         [
-            nearest(
-                space.take(test[sample_positions(len(test), int(share * len(test)) + 1)]),
-                space.take(train),
-            )
+            between(test[sample_positions(len(test), int(share * len(test)) + 1)], train)
             for train, test in examined
         ]
     )

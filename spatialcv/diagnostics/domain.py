@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from spatialcv._common import Array
-from spatialcv.diagnostics.neighbours import FeatureNeighbours, mean_pair_distance
 from spatialcv.folds.result import Folds
+from spatialcv.geo.points.features import FeatureNeighbours, mean_pair_distance
 
 
 @dataclass(frozen=True, eq=False)

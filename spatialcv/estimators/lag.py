@@ -1,7 +1,6 @@
 """``SpatialLag``: the neighbours' values as a feature, learned inside each fold."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,16 +11,16 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from spatialcv._common import Array, arg, check_count, first_rows, joint_codes, listing, means_by
+from spatialcv._common import Array, arg, check_count, listing
+from spatialcv.estimators.interpolating import InverseDistance
 from spatialcv.fitting.context import ReadsContext, RowContext
-from spatialcv.geo.points.neighbours import Neighbours, Placed
-from spatialcv.geo.space import Space
+from spatialcv.fitting.task import read_weights
+from spatialcv.geo.points.neighbours import Placed
 from spatialcv.rows.columns import equal_columns
 from spatialcv.rows.features import without_geometry
 from spatialcv.rows.frames import as_pandas, column_names, in_kind_of
 from spatialcv.rows.samples import Samples, geometry_of, per_row
 from spatialcv.rows.target import Target
-from spatialcv.rows.times import Times
 from spatialcv.typing import CRS, Column, Coordinates, Table
 
 
@@ -33,8 +32,8 @@ class SpatialLag(TransformerMixin, ReadsContext):
     model, this learns from each fold's training rows alone.
 
     No row sees its own location, and no training row its own group. Rows at one location count as
-    one neighbour, with their mean. A row with no neighbour gets the training mean. Locations and
-    times come from ``evaluate``, by scikit-learn's metadata routing, or from X itself.
+    one neighbour, with their weighted mean. A row with no neighbour gets the training mean.
+    Locations and times come from ``evaluate``, by scikit-learn's metadata routing, or from X.
 
     Args:
         n_neighbors: How many locations to average.
@@ -86,16 +85,16 @@ class SpatialLag(TransformerMixin, ReadsContext):
         coordinates: Coordinates | None = None,
         timestamps: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
         **routed: Any,
     ) -> Self:
         """Remember the training rows' targets. The metadata are as for a splitter."""
-        self._learn(X, y, coordinates, timestamps, groups, **routed)
+        self._learn(X, y, coordinates, timestamps, groups, sample_weight, **routed)
         return self
 
     def fit_transform(self, X: Table, y: Column | None = None, **metadata: Any) -> Any:
         """``fit``, and then X with each row's lag from the others."""
-        unit = self._learn(X, y, **metadata)
-        return self._appended(X, self._lags(self.neighbours_.known)[unit])
+        return self._appended(X, self._lags(*self._learn(X, y, **metadata)))
 
     def transform(
         self,
@@ -108,14 +107,7 @@ class SpatialLag(TransformerMixin, ReadsContext):
         check_is_fitted(self)
         X = self._checked(X, reset=False)
         samples = self._read(X, self._context_after_fit(X), coordinates, timestamps=timestamps)
-        space = self.reference_.adopt(replace(samples.need("coordinates"), shapes=None)).ground
-        moment = (
-            self.moments_.get_indexer(self._ticks(samples.timeline)) if self.same_time else None
-        )
-        rows, unit = _distinct(Placed(space, moment))
-        if self.neighbours_.known.groups is not None:
-            rows = replace(rows, groups=self._groups_at(rows.space))
-        return self._appended(X, self._lags(rows)[unit])
+        return self._appended(X, self._lags(*self.surface_.place(samples)))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """The names of X's columns, and then the lag's: one for each class of a text target."""
@@ -166,8 +158,9 @@ class SpatialLag(TransformerMixin, ReadsContext):
         coordinates: Any = None,
         timestamps: Any = None,
         groups: Any = None,
+        sample_weight: Any = None,
         **routed: Any,
-    ) -> Array:
+    ) -> tuple[Placed, Array]:
         X = self._checked(X, reset=True)
         self.coordinate_columns_ = self.coordinates or _columns_that_hold(coordinates, X)
         context = self._context_in_fit(X, routed)
@@ -176,45 +169,21 @@ class SpatialLag(TransformerMixin, ReadsContext):
         if not 0 <= self.power < np.inf:
             raise ValueError(f"power must be zero or more; got {self.power!r}.")
         outcome, self.suffixes_ = _as_numbers(y, samples.n)
-        locations, moment = replace(samples.need("coordinates"), shapes=None), None
-        if self.same_time:
-            self.dated_ = samples.timeline.unit is not None
-            moment, moments = pd.factorize(self._ticks(samples.timeline))
-            self.moments_ = pd.Index(moments)
-        groups = None if samples.groups is None else samples.groups.reshape(samples.n, -1)
-        known, unit = _distinct(Placed(locations.ground, moment, groups))
-        self.reference_, self.neighbours_ = locations.take(unit[:1]), Neighbours(known)
-        self.values_ = np.array([means_by(unit, column) for column in outcome])
-        self.mean_ = outcome.mean(axis=1)
+        weights = read_weights("sample_weight", sample_weight, samples)
+        weights = np.ones(samples.n) if weights is None else weights
+        self.surface_, places, place = InverseDistance.of(
+            samples, outcome, weights, self.n_neighbors, self.power, self.same_time
+        )
+        self.mean_ = np.average(outcome, axis=1, weights=weights)
 
         names, table = column_names(X), without_geometry(as_pandas(X))
         self.columns_ = [f"x{k}" for k in range(np.shape(table)[1])] if names is None else names
         self.geometry_ = [name for name in names or () if name not in table.columns]
-        return unit
+        return places, place
 
-    def _ticks(self, times: Times) -> Array:
-        if (times.unit is not None) != self.dated_:
-            raise ValueError("timestamps must be dates if those of training were, or else numbers.")
-        return times.comparable
-
-    def _groups_at(self, space: Space) -> Array:
-        """A row at a training location is of that location's group."""
-        known = self.neighbours_.known
-        assert known.groups is not None
-        n = len(known)
-        site = joint_codes(np.r_[known.space.x, space.x], np.r_[known.space.y, space.y])
-        first = first_rows(site)[site[n:]]
-        return np.where(first[:, None] < n, known.groups[first.clip(max=n - 1)], -1)
-
-    def _lags(self, rows: Placed) -> Array:
-        count = min(self.n_neighbors, len(self.neighbours_.known))
-        distance, other = self.neighbours_.nearest(rows, count)
-        found = np.isfinite(distance)
-        # Against the nearest, so that no power overflows.
-        weight = (np.where(found[:, :1], distance[:, :1], 0) / distance) ** self.power * found
-        total = weight.sum(axis=1)
-        sums = [np.einsum("ij,ij->i", weight, values.take(other)) for values in self.values_]
-        return np.where(total > 0, sums / total.clip(1), self.mean_[:, None]).T
+    def _lags(self, places: Placed, place: Array) -> Array:
+        lags = self.surface_.from_others(places)
+        return np.where(np.isnan(lags), self.mean_, lags)[place]
 
     def _names(self, taken: list[Any]) -> list[str]:
         stem = "spatial_lag"
@@ -262,14 +231,6 @@ def _columns_that_hold(coordinates: Any, X: Any) -> list[Hashable] | None:
     axes = [axis for _, axis in pd.DataFrame(as_pandas(coordinates)).items()]
     found = [equal_columns(axis, pd.DataFrame(table)) for axis in axes]
     return [names[0] for names in found] if len(found) == 2 and all(found) else None
-
-
-def _distinct(rows: Placed) -> tuple[Placed, Array]:
-    """One of each place, moment and group, and which of them each row is."""
-    labels = [] if rows.groups is None else list(rows.groups.T)
-    moment = [] if rows.moment is None else [rows.moment]
-    unit = joint_codes(rows.space.x, rows.space.y, *labels, *moment)
-    return rows.take(first_rows(unit)), unit
 
 
 def _as_numbers(y: Any, n: int) -> tuple[Array, list[str]]:

@@ -2,38 +2,25 @@
 
 import itertools
 import math
-import numbers
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
-from sklearn.utils import Tags, _safe_indexing, get_tags
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.base import TransformerMixin
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
 
 from spatialcv._common import Array, check_count
 from spatialcv.estimators.candidates import Candidates, Fitted, Raced
 from spatialcv.estimators.leastsquares import LeastSquares
-from spatialcv.fitting.context import RowContext, in_hand
+from spatialcv.estimators.wrapper import Wrapper
 from spatialcv.fitting.fold import FitError, fit_on_all
-from spatialcv.fitting.inner import InnerDesign
-from spatialcv.fitting.models import FitsItsOwnSteps, classifies, reads_context, steps_of, usable
-from spatialcv.fitting.task import Outer, Task, read_outcome, read_weights
+from spatialcv.fitting.task import Outer
 from spatialcv.metrics.base import Metric
 from spatialcv.rows.columns import select
-from spatialcv.rows.features import feature_table
 from spatialcv.rows.frames import as_pandas, column_names, columns_as_given
-from spatialcv.rows.samples import Samples, geometry_of
-from spatialcv.splitters.adapters import as_folds, read_for
-from spatialcv.splitters.forward import TimeSeriesSplit
-from spatialcv.splitters.grouped import GroupKFold
-from spatialcv.splitters.rows import KFold, StratifiedKFold
-from spatialcv.splitters.spatial import SpatialBlockCV
 from spatialcv.typing import Coordinates, Estimator, Scorer, Splits, Table
 
 if TYPE_CHECKING:
@@ -42,11 +29,7 @@ if TYPE_CHECKING:
 MAX_FIRST_SETS = 1_000_000
 
 
-def _inner_has(method: str) -> Any:
-    return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
-
-
-class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
+class ForwardSelection(TransformerMixin, Wrapper):
     """Add the feature that most improves the cross-validated score, until none does.
 
     Under spatial folds, this drops features that only tell the training places apart (Meyer et al.
@@ -82,8 +65,6 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
         True
     """
 
-    __metadata_request__fit: ClassVar = FitsItsOwnSteps.REQUESTS
-
     def __init__(
         self,
         estimator: Estimator,
@@ -113,24 +94,15 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
         **routed: Any,
     ) -> Self:
         """Choose the features and fit the model. The metadata are as for a splitter."""
-        X, y = self._checked(X, reset=True), self._checked_target(y)
-        context = self._context_in_fit(X, routed)
-        if context is None:
-            metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
-            samples = read_for(self.cv, X, y, **metadata)
-            if not isinstance(y, str):  # as in any estimator, a namesake of y is a feature
-                samples = replace(samples, roles=samples.roles | {"y": []})
-            X = columns_as_given(X, feature_table(samples))
-        else:
-            samples = replace(context.samples.take(context.rows), target=Samples.read(X, y).target)
-        outer = context and context.design
-        task = self._task(X, samples, sample_weight, outer and outer.positive_class)
+        metadata = {"groups": groups, "coordinates": coordinates, "timestamps": timestamps}
+        task, context = self._read(X, y, sample_weight, metadata, routed)
+        X, outer = task.X, context and context.design
         scoring = self.scoring or (outer and outer.scoring)
         metric, *others = task.read_scoring(scoring, self.estimator)
         if others and scoring is not None:
             raise ValueError("ForwardSelection takes one metric as scoring.")
         splits = self._splits(context, task)
-        task = replace(task, outer=Outer(splits))
+        task = replace(task.asking_for([metric]), outer=Outer(splits))
         search = task, self.estimator, metric, splits, self.pooled
         candidates = LeastSquares.of(*search) or (Fitted if self.exhaustive else Raced)(*search)
         try:
@@ -148,53 +120,6 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
         final = replace(task, X=_safe_indexing(X, chosen, axis=1))
         self.estimator_ = fit_on_all(final, self.estimator, "its last fit")
         return self
-
-    def _checked(self, X: Any, reset: bool) -> Any:
-        """A frame may hold whatever the model takes. Other tables are checked as usual."""
-        if column_names(X) is not None:
-            return X
-        options: Any = {"dtype": None, "accept_sparse": "csr"}
-        options["ensure_all_finite"] = not get_tags(self).input_tags.allow_nan
-        X = validate_data(self, X, reset=reset, ensure_min_samples=1 + reset, **options)
-        return X.toarray() if sparse.issparse(X) else X  # its columns are taken one by one
-
-    def _checked_target(self, y: Any) -> Any:
-        if y is None:
-            raise ValueError("ForwardSelection requires y to be passed, but the target y is None.")
-        if isinstance(y, str) or isinstance(y := as_pandas(y), pd.Series):
-            return y
-        y = column_or_1d(y, warn=True)
-        if classifies(self.estimator):
-            check_classification_targets(y)
-        return y
-
-    def _task(self, X: Any, samples: Samples, sample_weight: Any, positive_class: Any) -> Task:
-        target = samples.need("target").for_model(classifies(usable(self.estimator, "estimator")))
-        samples = replace(samples, target=target)
-        outcome = read_outcome(target, positive_class if target.kind == "classes" else None)
-        if hasattr(sample_weight, "__array__") and not hasattr(sample_weight, "__len__"):
-            sample_weight = np.asarray(sample_weight)
-        weights = read_weights("sample_weight", sample_weight, samples)
-        return Task(X, samples, outcome.for_models([self.estimator]), weights, weights)
-
-    def _splits(self, context: RowContext | None, task: Task) -> Any:
-        if context is not None:
-            name = "ForwardSelection's cv"
-            design = InnerDesign.of(self.cv, context.design.folds, context.samples, name)
-            return design.split(context.rows, "the training rows").folds
-        samples, cv = task.samples, 5 if self.cv is None else self.cv
-        if isinstance(cv, numbers.Integral):
-            kinds = {
-                "coordinates": SpatialBlockCV,
-                "groups": GroupKFold,
-                "timestamps": TimeSeriesSplit,
-            }
-            kind = next(
-                (k for name, k in kinds.items() if getattr(samples, name) is not None), None
-            )
-            by_rows = StratifiedKFold if task.target.kind == "classes" else KFold
-            cv = kind(int(cv)) if kind else by_rows(int(cv), shuffle=True)
-        return as_folds(cv, samples)
 
     def _search(
         self, candidates: Candidates, metric: Metric, count: int
@@ -217,9 +142,9 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
 
     def transform(self, X: Table) -> Any:
         """The selected features, in the order of choosing."""
-        return self._selected(X)
+        return self._features(X)
 
-    def _selected(self, X: Any) -> Any:
+    def _features(self, X: Any) -> Any:
         check_is_fitted(self)
         table = as_pandas(X := self._checked(X, reset=False))
         if self.by_name_ and isinstance(table, pd.DataFrame):
@@ -243,39 +168,6 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
             names = given
         return np.array(names, dtype=object)[self._positions()]
 
-    def _ask(self, method: str, X: Any, *more: Any, **options: Any) -> Any:
-        features, context = self._selected(X), None
-        if reads_context(self.estimator_):
-            context = self._context_after_fit(X)
-            context = context or RowContext.of_all(Samples.read(X, coordinates=geometry_of(X)))
-        with in_hand(features, context) as features:
-            return getattr(self.estimator_, method)(features, *more, **options)
-
-    def predict(self, X: Table) -> Array:
-        """The fitted model's predictions. X has all the features, or the selected ones by name."""
-        return self._ask("predict", X)
-
-    @_inner_has("predict_proba")
-    def predict_proba(self, X: Table) -> Array:
-        """The fitted model's probabilities."""
-        return self._ask("predict_proba", X)
-
-    @_inner_has("decision_function")
-    def decision_function(self, X: Table) -> Array:
-        """The fitted model's decision function."""
-        return self._ask("decision_function", X)
-
-    @_inner_has("score")
-    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The fitted model's own score."""
-        weighting = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._ask("score", X, y, **weighting)
-
-    @property
-    def classes_(self) -> Array:
-        """The fitted model's classes."""
-        return self.estimator_.classes_
-
     def get_support(self) -> Array:
         """For each feature, whether it was selected."""
         check_is_fitted(self)
@@ -287,21 +179,6 @@ class ForwardSelection(MetaEstimatorMixin, TransformerMixin, FitsItsOwnSteps):
 
         check_is_fitted(self)
         return plot_selection_path(self)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            inner = get_tags(self.estimator)
-            tags.estimator_type, tags.target_tags = inner.estimator_type, inner.target_tags
-            tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
-            # A pipeline or a search may fill gaps without its tags saying so.
-            has_steps = len(steps_of(self.estimator, BaseEstimator)) > 1
-            tags.input_tags.allow_nan = inner.input_tags.allow_nan or has_steps
-            tags.target_tags.multi_output = False
-            if tags.classifier_tags is not None:
-                tags.classifier_tags.multi_label = False
-        return tags
 
 
 def _best_first_set(

@@ -10,6 +10,7 @@ from spatialcv.geo.lengths import resolve_length
 from spatialcv.geo.tilings.blocks import regular_tiling
 from spatialcv.mapping.errors.classes import require_two_classes
 from spatialcv.metrics.base import Metric, Summed
+from spatialcv.metrics.distributions import reads_distribution
 from spatialcv.metrics.regression import METRICS
 from spatialcv.metrics.scorecard import Scorecard
 from spatialcv.predictions.classes import Classification
@@ -23,7 +24,9 @@ from spatialcv.rows.samples import Samples, per_row
 def scores_of_means(task: Task, card: Scorecard, by: Any) -> dict[str, float]:
     table, outcome = card.table, task.outcome
     observed, predicted = table.observed, table.predicted
-    metrics: list[Metric] = [metric for metric in card.metrics if isinstance(metric, Summed)]
+    metrics: list[Metric] = [
+        m for m in card.metrics if isinstance(m, Summed) and not reads_distribution(m)
+    ]
     if isinstance(outcome, Classification):
         require_two_classes(outcome)
         observed, metrics = observed == outcome.event, []
@@ -34,6 +37,9 @@ def scores_of_means(task: Task, card: Scorecard, by: Any) -> dict[str, float]:
     size = np.ones(len(table))
     if task.exposure is not None:
         size, metrics = task.exposure[table.row], []
+    if table.trials is not None:  # the prevalence among all who were examined
+        size, metrics = table.trials, []
+        observed, predicted = observed * size, predicted * size
     sizes, observed, predicted = (
         np.bincount(group, table.weight * values) for values in (size, observed, predicted)
     )

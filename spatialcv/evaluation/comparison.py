@@ -14,9 +14,10 @@ from spatialcv._progress import shows_progress
 from spatialcv.evaluation.contender import Contender
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.study import WEIGHTS, Study, settle_roles
-from spatialcv.fitting.models import classifies, model_name, reads_context
+from spatialcv.fitting.models import model_name, reads_context
 from spatialcv.fitting.task import read_features
 from spatialcv.folds.result import Folds
+from spatialcv.predictions.asking import classifies
 from spatialcv.rows.frames import as_pandas, own_copy
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
@@ -162,7 +163,7 @@ def compare(
         The ``table`` of estimates, the models' ``differences``, and each one's evaluation.
 
     Raises:
-        ValueError: If classifiers and regressors are mixed.
+        ValueError: If classifiers and regressors are mixed, without ``trials``.
 
     Examples:
         >>> from sklearn.dummy import DummyRegressor
@@ -177,7 +178,9 @@ def compare(
     designs = options.pop("cv", None) if designs is None else designs
     several = isinstance(model, Mapping)
     models = dict(model) if several else {model_name(model): model}
-    if not models or len({classifies(each) for each in models.values()}) > 1:
+    has_trials = options.get("trials") is not None  # both kinds then predict a prevalence
+    kinds = {classifies(each) and not has_trials for each in models.values()}
+    if len(kinds) != 1:
         raise ValueError("model must be an estimator, or a dict of regressors or of classifiers.")
     is_list = isinstance(designs, list | tuple) and any(hasattr(cv, "split") for cv in designs)
     if designs is None or is_list or (isinstance(designs, Mapping) and not designs):
@@ -194,13 +197,15 @@ def compare(
     baseline, scoring, n_jobs = (options.pop(k, None) for k in ("baseline", "scoring", "n_jobs"))
     if (inner_cv := options.get("inner_cv")) is not None and not grids:
         raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
-    contenders = {name: Contender.read(m, grids.get(name), baseline) for name, m in models.items()}
+    contenders = {
+        name: Contender.read(m, grids.get(name), baseline, has_trials) for name, m in models.items()
+    }
     variants = [variant for each in contenders.values() for variant in each.variants]
     X = own_copy(X)
     if options.get("features") is None and isinstance(as_pandas(X), pd.DataFrame):
         options["features"] = _shared_features(variants, X, y, designs, options)
     if "design" in levels:
-        random = StratifiedKFold if classifies(variants[0]) else KFold
+        random = StratifiedKFold if kinds == {True} else KFold
         designs = {RANDOM: random(5, shuffle=True), **designs}
 
     evaluations = {}

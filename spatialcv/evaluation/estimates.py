@@ -50,7 +50,7 @@ class Estimates:
         study, validation = self.study, self.validation
         units = divisions(validation.table, study.task.samples, study.folds.plan)
         distances = study.evidence.distances
-        far = None if distances is None else distances.prediction_to_sample
+        far = distances.prediction_to_sample if distances and distances.locations else None
         return Jackknife(self.table, units, validation.in_sample(), far)
 
     @cached_property
@@ -71,9 +71,11 @@ class Estimates:
         """This model's estimate less the other's, or the baseline's, with a paired interval."""
         rival = self.baseline_table if other is None else other.table
         ours, theirs = self.scores[metric.name][0], metric.estimate(rival)[0]
-        margin = self.jackknife.margin_of_difference(metric, rival)
+        margin = self.jackknife.margin_of_difference(metric, self.table, rival)
         if other is not None:  # each model's residuals have their own range
-            margin = np.max([margin, other.jackknife.margin_of_difference(metric, self.table)])
+            margin = np.max(
+                [margin, other.jackknife.margin_of_difference(metric, rival, self.table)]
+            )
         lead, difference = metric.gain(ours) - metric.gain(theirs), ours - theirs
         return {
             "difference": difference,

@@ -49,8 +49,8 @@ def overview(result: "Evaluation") -> pd.DataFrame:
     summary = result.summary()
     table = pd.concat([summary["estimate"], result.intervals[["low", "high"]]], axis=1)
     table = table.join(summary[["baseline", "pooled", "fold_mean", "fold_spread"]])
-    if "slope" in table.index and result.setup.has_plain_baseline:
-        table.loc["slope", "baseline"] = np.nan  # it would only tell the folds' means apart
+    if result.setup.has_plain_baseline:  # these would only tell the folds' means apart
+        table.loc[table.index.isin(["slope", "boyce"]), "baseline"] = np.nan
     is_rounding = table.abs().lt(1e-12 * table.abs().max(axis=1), axis=0)
     return table.mask(is_rounding, 0).reset_index()
 
@@ -70,6 +70,11 @@ def facts(result: "Evaluation") -> list[str]:
     if setup.exposure is not None:
         how = "weighted by it" if setup.takes_weights else "unweighted, as it takes no weights"
         lines.append(f"Exposure: {setup.exposure!r}. The model learns the rate, {how}.")
+    if setup.trials is not None:
+        how = "weighted by them" if setup.takes_weights else "unweighted, as it takes no weights"
+        lines.append(f"Trials: {setup.trials!r}. The model learns the prevalence, {how}.")
+    if setup.n_background:
+        lines.append(f"Background: {setup.n_background:,} of the rows, which are no absences.")
     if (classes := setup.classes) is not None and result.positive_class is not None:
         lines.append(f"Positive class: {result.positive_class!r}")
     elif classes is not None and len(classes) == 2:

@@ -57,6 +57,11 @@ def on_the_scores(estimates: Estimates, card: Scorecard) -> list[str]:
             lines.append(remark)
         elif jackknife.has_enough and (reason := estimates.why_no_interval(metric.name)):
             lines.append(f"{metric.name} has no interval, as {reason}.")
-    if card.n_untested:
+    if (extra := card.table.n_folds - n_folds) > 0:
+        lines.append(
+            f"The folds test presences alone. To score them against the background, {extra} more "
+            "fits each held out a part of that at random, and predicted it."
+        )
+    elif card.n_untested:
         lines.append(f"No fold tests {card.n_untested:,} of the rows.")
     return list(dict.fromkeys(lines))

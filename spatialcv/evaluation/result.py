@@ -19,6 +19,7 @@ from spatialcv.diagnostics.distances import DistanceReport
 from spatialcv.evaluation import printout, remarks
 from spatialcv.evaluation.averaged import scores_of_means
 from spatialcv.evaluation.estimates import Estimates
+from spatialcv.evaluation.importance import Importance, importance_of
 from spatialcv.evaluation.setup import Setup
 from spatialcv.evaluation.study import Study
 from spatialcv.fitting.crossvalidation import CrossValidation
@@ -207,13 +208,20 @@ class Evaluation:
         ``weight``, and ``estimate`` by that times its ``area_weight``. Each class has its
         ``probability_`` column. With two classes, the residual is 1 for the positive class or else
         0, less its probability. With more, it is the probability of the wrong ones.
+        A model with a distribution has its own central 90% in ``model_low`` and ``model_high``.
+        With ``trials``, ``observed`` is the share of them that was positive.
         """
-        return self._predictions.copy()
+        return self._predictions[self._card.is_tested].copy()
+
+    @property
+    def background_predictions(self) -> pd.DataFrame:
+        """The same for the background, if the folds test presences alone. Otherwise it is empty."""
+        return self._predictions[~self._card.is_tested].copy()
 
     @cached_property
     def _predictions(self) -> pd.DataFrame:
-        repeats = self.folds.plan.repeat_of(np.arange(len(self.folds)))
-        repeats = np.broadcast_to(repeats, len(self.folds))
+        folds = self._study.scored_folds
+        repeats = np.broadcast_to(folds.plan.repeat_of(np.arange(len(folds))), len(folds))
         return self._estimates.table.to_frame(self._study.task.samples, repeats)
 
     @property
@@ -269,7 +277,8 @@ class Evaluation:
         """For each fold, the parameters that tuning chose. None without a grid."""
         if self._validation.inner_design is None:
             return None
-        return [dict(self.setup.candidates[choice]) for choice in self._validation.choices]
+        choices = self._validation.choices[: len(self.folds)]
+        return [dict(self.setup.candidates[choice]) for choice in choices]
 
     @property
     def inner_folds(self) -> Sequence[InnerFolds] | None:
@@ -284,6 +293,29 @@ class Evaluation:
         counts = Counter({name: 0 for _, names in selections for name in names})
         counts.update(name for chosen, _ in selections for name in chosen)
         return pd.Series(dict(counts.most_common()), name="share") / len(selections)
+
+    def importance(self) -> Importance:
+        """How much the first metric worsens when each feature is shuffled among the test rows.
+
+        Each fold's model is fitted again. Lines are weighted as they are for ``estimate``.
+
+        Returns:
+            A frame by feature, the most important first, with ``importance`` and its 95% interval
+            from ``low`` to ``high``. Its ``plot()`` draws them.
+
+        Examples:
+            >>> from sklearn.linear_model import Ridge
+            >>> from spatialcv import SpatialBlockCV, datasets, evaluate
+            >>> plots, _ = datasets.simulate_landscape(sampling="random")
+            >>> cv = SpatialBlockCV()
+            >>> list(evaluate(Ridge(), plots, "outcome", features=["f0", "f1"], cv=cv).importance())
+            ['importance', 'low', 'high']
+        """
+        return self._importance.copy()
+
+    @cached_property
+    def _importance(self) -> Importance:
+        return importance_of(self._estimates)
 
     def refit(self) -> Any:
         """The model for deployment: tuned in the same way, then fitted, on all the rows.

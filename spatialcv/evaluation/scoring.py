@@ -1,7 +1,7 @@
 """``evaluate``: score a model on folds, in one call."""
 
 from collections.abc import Collection, Hashable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from spatialcv._progress import shows_progress
 from spatialcv.evaluation.contender import Contender
@@ -35,10 +35,12 @@ def evaluate(
     timestamps: Columns | None = None,
     scoring: Scoring | None = None,
     positive_class: Hashable | None = None,
-    baseline: Estimator | None = None,
+    baseline: Estimator | Literal["mean", "interpolation"] | None = None,
     sample_weight: Column | None = None,
     score_weight: Column | None = None,
     exposure: Column | None = None,
+    trials: Column | None = None,
+    background: Column | None = None,
     param_grid: Grid | None = None,
     inner_cv: CrossValidator | int | None = None,
     n_jobs: int | None = None,
@@ -68,10 +70,15 @@ def evaluate(
         positive_class: The class that is the event. By default an ordered category's last level,
             True or 1. For other text, the metrics that depend on it ask for it.
         baseline: An estimator to beat. By default, the training mean or class shares.
+            ``"interpolation"`` is inverse-distance weighting of the training rows.
         sample_weight: Weights for fitting and scoring, or a column name.
         score_weight: Weights for scoring alone, in place of those.
         exposure: For counts, the population at risk or its column name. The model learns the rate,
             weighted by exposure. Predictions and scores are of counts.
+        trials: For surveys, how many were examined, or its column name. y counts the positives
+            among them. Predictions and scores are of the prevalence.
+        background: Which rows are background and not absences, or a column name.
+            The splitter gets it too.
         param_grid: A grid, or a list of grids, to search inside each fold.
         inner_cv: The splitter for that search, or its number of folds. By default, ``cv``'s design.
         n_jobs: Processes to use, as in joblib.
@@ -99,7 +106,7 @@ def evaluate(
     """
     if inner_cv is not None and param_grid is None:
         raise ValueError("inner_cv has nothing to tune. Pass param_grid too, or leave it out.")
-    contender = Contender.read(model, param_grid, baseline)
+    contender = Contender.read(model, param_grid, baseline, trials is not None)
     study = Study.read(
         contender.variants,
         own_copy(X),
@@ -113,6 +120,8 @@ def evaluate(
         sample_weight=sample_weight,
         score_weight=score_weight,
         exposure=exposure,
+        trials=trials,
+        background=background,
         inner_cv=inner_cv,
         prediction_area=prediction_area,
         scenario=scenario,

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from spatialcv.estimators.baselines import Interpolation, TrainingMean
 from spatialcv.evaluation.study import Study
 from spatialcv.fitting.crossvalidation import CrossValidation
 from spatialcv.fitting.models import configured, model_name
@@ -29,7 +30,9 @@ class Setup:
         selected: For each fold, the features that a ``ForwardSelection`` chose.
         classes: The labels of a classifier's target, or None for a regressor.
         exposure: The name of the population at risk, if the model learned a rate.
-        takes_weights: Whether the model can be weighted, as by that exposure.
+        trials: The name of the number examined, if the model learned a prevalence.
+        n_background: How many of the rows are background.
+        takes_weights: Whether the model can be weighted, as by that exposure or those trials.
         fits_weighted: Whether ``sample_weight`` was given.
         scores_weighted: Whether that or ``score_weight`` was.
         locations: The rows' ``x``, ``y`` and ``crs``, if they have them.
@@ -52,6 +55,8 @@ class Setup:
     selected: list[list[Any]]
     classes: list[Any] | None
     exposure: str | None
+    trials: str | None
+    n_background: int
     takes_weights: bool
     fits_weighted: bool
     scores_weighted: bool
@@ -61,22 +66,35 @@ class Setup:
     @classmethod
     def of(cls, study: Study, validation: CrossValidation) -> Self:
         work, task = validation.workload, study.task
-        mean = "the training mean" if task.exposure is None else "the training rate times exposure"
-        plain = {repr(DummyRegressor()): mean, repr(DummyClassifier()): "the training class shares"}
+        mean = "the training mean" if task.trials is None else "the training prevalence"
+        mean = mean if task.exposure is None else "the training rate times exposure"
+        plain = dict.fromkeys(map(repr, [DummyRegressor(), TrainingMean()]), mean)
+        plain[repr(DummyClassifier())] = "the training class shares"
+        background = task.samples.background
         outcome = task.outcome
         return cls(
             model=configured(work.model),
             model_name=model_name(work.model),
-            baseline_name=plain.get(repr(work.baseline)) or model_name(work.baseline),
+            baseline_name=plain.get(repr(work.baseline)) or _in_words(work.baseline),
             has_plain_baseline=repr(work.baseline) in plain,
             metrics=list(work.metrics),
             candidates=copy.deepcopy(work.candidates) if validation.inner_design else [],
             selected=[list(chosen) for chosen, _ in validation.selections],
             classes=outcome.classes.tolist() if isinstance(outcome, Classification) else None,
             exposure=study.inputs.exposure_name,
+            trials=None
+            if task.trials is None
+            else next(iter(task.samples.roles["trials"]), "trials"),
+            n_background=0 if background is None else int(background.sum()),
             takes_weights=unweighted_learner(work.model) is None,
             fits_weighted=task.fit_weight is not None,
             scores_weighted=task.score_weight is not None,
             locations=task.samples.coordinates,
             map_obstacle=study.groundwork.obstacle,
         )
+
+
+def _in_words(baseline: Any) -> str:
+    if not isinstance(baseline, Interpolation):
+        return model_name(baseline)
+    return "inverse-distance interpolation" + " at the same time" * baseline.same_time

@@ -14,26 +14,31 @@ from spatialcv._progress import shows_progress
 from spatialcv.auditing.checks import Audit
 from spatialcv.auditing.evidence import Evidence, read_not_applicable
 from spatialcv.covariates.areas import prediction_points
-from spatialcv.fitting.models import classifies, inner_splitters, is_pairwise, reads_context
+from spatialcv.diagnostics.distances import matched_features, matched_space
+from spatialcv.fitting.models import inner_splitters, is_pairwise, reads_context
 from spatialcv.fitting.task import (
     Outer,
     Task,
+    as_prevalence,
     read_exposure,
     read_features,
     read_outcome,
     read_weights,
 )
+from spatialcv.folds.background import with_background
 from spatialcv.folds.result import Folds
 from spatialcv.mapping.area import AreaCorrection, AreaSample, correct_for
 from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.inputs import Inputs
+from spatialcv.predictions.asking import classifies
+from spatialcv.predictions.values import Prevalence
 from spatialcv.rows.columns import source_columns
 from spatialcv.rows.frames import columns_as_given
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import as_folds, detached, read_for
 from spatialcv.splitters.base import Splitter
 
-WEIGHTS = ("sample_weight", "score_weight", "exposure")
+WEIGHTS = ("sample_weight", "score_weight", "exposure", "trials")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +70,37 @@ class Study:
         """X must be our own copy. ``given`` holds the weights and the metadata."""
         weights = {name: given.pop(name, None) for name in WEIGHTS}
         samples = settle_roles(read_for(cv, X, y, **given), models, inner_cv, weights)
+        if (trials := read_weights("trials", weights["trials"], samples)) is not None:
+            if weights["exposure"] is not None:
+                raise ValueError(
+                    f"Give {arg('trials')} for positives among those examined, or "
+                    f"{arg('exposure')} for cases among those at risk, but not both."
+                )
+            if positive_class is not None:
+                raise ValueError(
+                    f"With {arg('trials')}, {arg('y')} counts the positives. Leave out "
+                    f"{arg('positive_class')}."
+                )
+            samples = as_prevalence(samples, trials)
+        outcome = read_outcome(samples.need("target"), positive_class, samples.background)
         table = read_features(samples, features, y, all(map(reads_context, models)))
         fit_weight, score_weight = (read_weights(n, weights[n], samples) for n in WEIGHTS[:2])
         task = Task(
             columns_as_given(X, table),
             samples,
-            read_outcome(samples.need("target"), positive_class),
+            outcome if trials is None else Prevalence(),
             fit_weight,
             fit_weight if score_weight is None else score_weight,
             read_exposure(weights["exposure"], samples),
             next(iter(samples.roles["exposure"]), "exposure"),
+            trials,
         )
         exempt = read_not_applicable(not_applicable, samples)
         folds = as_folds(cv, samples)
         if any(map(reads_context, models)):
             scoring = None if task.exposure is None else "poisson_deviance"
+            if trials is not None and all(map(classifies, models)):
+                scoring = "log_loss"
             task = replace(
                 task, outer=Outer(with_own_design(folds, samples), scoring, positive_class)
             )
@@ -88,18 +109,25 @@ class Study:
             prediction_area = folds.splitter.parameter("prediction_area")
         inputs, points, sample = Inputs.of(task, is_pairwise(models[0])), None, None
         if prediction_area is not None:
-            samples.need("coordinates", arg("prediction_area"))
-            points = prediction_points(prediction_area, samples)
+            if matched_space(folds) == "features":
+                points = matched_features(folds, samples, prediction_area).area
+            else:
+                points = prediction_points(prediction_area, samples)
             sample = AreaSample.read(prediction_area, inputs, samples, scenario)
         named = list(table.columns) if isinstance(table, pd.DataFrame) else copy.copy(features)
         evidence = Evidence(folds, samples, named, None, points, exempt)
         return cls(task, folds, evidence, inputs, sample)
 
     @cached_property
+    def scored_folds(self) -> Folds:
+        """The folds, and after them any that predict a background which they never test."""
+        return with_background(self.folds, self.task.samples)
+
+    @cached_property
     def groundwork(self) -> Groundwork:
-        tests = [test for _, test in self.folds]
+        tests = [test for _, test in self.scored_folds]
         fold = np.arange(len(tests)).repeat([len(test) for test in tests])
-        return Groundwork(self.task, self.folds, self.inputs, np.concatenate(tests), fold)
+        return Groundwork(self.task, self.scored_folds, self.inputs, np.concatenate(tests), fold)
 
     @cached_property
     @shows_progress("Weighting the rows to resemble the area")
@@ -120,7 +148,8 @@ def settle_roles(
     samples: Samples, models: list[Any], inner_cv: Any, weights: dict[str, Any]
 ) -> Samples:
     """Settle the kind of target, and the roles that weights and inner splitters give to columns."""
-    target = samples.need("target", "evaluate").for_model(classifies(models[0]))
+    are_classes = classifies(models[0]) and weights["trials"] is None
+    target = samples.need("target", "evaluate").for_model(are_classes)
     roles = {name: source_columns(name, given, samples.X) for name, given in weights.items()}
     samples = replace(samples, target=target).with_roles(roles)
     for splitter in [inner_cv, *(s for model in models for s in inner_splitters(model).values())]:

@@ -7,7 +7,7 @@ from typing import Any
 from spatialcv._common import Seed, check_choice
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.scoring import evaluate
-from spatialcv.fitting.models import classifies
+from spatialcv.predictions.asking import classifies
 from spatialcv.splitters.forward import TimeSeriesSplit
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
 from spatialcv.splitters.rows import KFold, StratifiedKFold

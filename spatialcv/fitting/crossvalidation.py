@@ -51,6 +51,7 @@ class CrossValidation:
     def in_sample(self) -> OutOfFold:
         """Some tested rows, as predicted by a model that was fitted on all the rows."""
         task = self.workload.task
+        task = replace(task, outcome=task.outcome.without_distribution())
         tested = np.unique(self.table.row[sample_positions(len(self.table), _MOST_IN_SAMPLE)])
         # With tuning, the commonest choice will do, as tuning again costs as much as a fold.
         model = self._fit_on_all(int(np.bincount(self.choices).argmax()))

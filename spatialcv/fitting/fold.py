@@ -1,6 +1,7 @@
 """The one function that fits a fold. Scoring, tuning and the final model all go through it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,6 +20,7 @@ from spatialcv.fitting.task import Task
 from spatialcv.fitting.weighting import unweighted_learner
 from spatialcv.metrics.base import Score
 from spatialcv.metrics.ranking import with_percentiles
+from spatialcv.predictions.asking import classifies
 from spatialcv.predictions.table import OutOfFold
 
 
@@ -57,33 +59,41 @@ def fit_fold(
 
     A classifier's scores are also placed among its scores for any ``reference`` rows.
     """
+    with naming_failures(task, train, "baseline" if is_baseline else "model", where, params):
+        fitted = configured(model, params)
+        features: Any = partial(task.features_of, train=train, model=fitted)
+        if not _reads_features(fitted) and not scorers:
+            features = _no_features
+        rows, y, weights = _lesson(task, fitted, train)
+        fit_with_metadata(fitted, features(rows), y, task.context(rows), weights)
+        if not len(test):
+            return FoldFit(test, None, {}, model=fitted)
+        predictions = predict_rows(task, fitted, features(test), test)
+        if reference is not None:
+            usual = predict_rows(task, fitted, features(reference), reference)
+            predictions = with_percentiles(predictions, usual, task.target.codes[reference])
+        # Each scorer gets features of its own, which it may alter.
+        scores = {
+            metric: _score(task, scorer, fitted, features(test), test, forgiving=is_baseline)
+            for metric, scorer in (scorers or {}).items()
+        }
+    return FoldFit(test, predictions, scores, selected_by(fitted))
+
+
+@contextmanager
+def naming_failures(
+    task: Task, train: Array, name: str, where: str, params: dict[str, Any] | None
+) -> Iterator[None]:
+    """Run a model under the evaluation's settings, and say where it was if it fails."""
     try:
         with config_context(**task.config):
-            fitted = configured(model, params)
-            features: Any = partial(task.features_of, train=train, model=fitted)
-            if type(fitted) in (DummyClassifier, DummyRegressor) and not scorers:
-                features = _no_features
-            weights = _fit_weights(task, fitted, train)
-            context = task.context(train)
-            fit_with_metadata(fitted, features(train), task.learned(train), context, weights)
-            if not len(test):
-                return FoldFit(test, None, {}, model=fitted)
-            predictions = predict_rows(task, fitted, features(test), test)
-            if reference is not None:
-                usual = predict_rows(task, fitted, features(reference), reference)
-                predictions = with_percentiles(predictions, usual, task.target.codes[reference])
-            # Each scorer gets features of its own, which it may alter.
-            scores = {
-                metric: _score(task, scorer, fitted, features(test), test, forgiving=is_baseline)
-                for metric, scorer in (scorers or {}).items()
-            }
+            yield
     except Exception as error:
-        name, setting = "baseline" if is_baseline else "model", f" with {params}" if params else ""
+        setting = f" with {params}" if params else ""
         raise FitError(
             f"The {name} failed in {where}{setting}: {_lone_class(task, train)}"
             f"{type(error).__name__}: {error}"
         ) from error
-    return FoldFit(test, predictions, scores, selected_by(fitted))
 
 
 def fit_on_all(task: Task, model: Any, where: str, params: dict[str, Any] | None = None) -> Any:
@@ -100,6 +110,7 @@ def table_of(task: Task, fits: list[FoldFit]) -> OutOfFold:
         fits[0].predictions.joined([fit.predictions for fit in fits]),
         [fit.scores for fit in fits],
         None if task.score_weight is None else task.score_weight[rows],
+        trials=None if task.trials is None else task.trials[rows],
     )
 
 
@@ -109,20 +120,45 @@ def predict_rows(task: Task, model: Any, X: Any, rows: Array) -> Any:
         return task.outcome.ask(model, X, task.exposure_of(rows))
 
 
+def _lesson(task: Task, model: Any, train: Array) -> tuple[Array, Array, Array | None]:
+    """The rows that a model is fitted on, with their targets and weights.
+
+    For a classifier of surveys, a row comes twice: for its positives, and for its negatives.
+    """
+    y, weights = task.learned(train), _fit_weights(task, model, train)
+    if task.trials is None or weights is None or not classifies(model):
+        return train, y, weights
+    people = np.column_stack([weights * (1 - y), weights * y]).round(9)
+    row, is_positive = np.nonzero(people)
+    if np.ptp(is_positive) == 0:
+        raise ValueError(
+            f"its training rows have no {'negatives' if is_positive[0] else 'positives'}. Use "
+            "smaller blocks or buffers, or a regressor"
+        )
+    return train[row], is_positive, people[row, is_positive]
+
+
 def _fit_weights(task: Task, model: Any, rows: Array) -> Array | None:
     """A rate counts by its exposure, which gives a Poisson model the fit that an offset would."""
     weights = None if task.fit_weight is None else task.fit_weight[rows]
-    if task.exposure is None or unweighted_learner(model) is not None:
+    sizes = task.trials if task.exposure is None else task.exposure
+    if sizes is None or unweighted_learner(model) is not None:
         return weights
+    sizes = sizes[rows]
     # With a mean of 1, so that the unit of exposure does not change what a penalty means. A model
     # that knows of exposure itself, as pyGAM's does, has set its penalty for the unit as it is.
-    share = task.exposure[rows]
-    share = share if has_fit_parameter(model, "exposure") else share / share.mean()
-    return share if weights is None else weights * share
+    if task.exposure is not None and not has_fit_parameter(model, "exposure"):
+        sizes = sizes / sizes.mean()
+    return sizes if weights is None else weights * sizes
+
+
+def _reads_features(model: Any) -> bool:
+    is_dummy = type(model) in (DummyClassifier, DummyRegressor)
+    return getattr(model, "reads_features", not is_dummy)
 
 
 def _no_features(rows: Array) -> Array:
-    """A dummy reads none, and copying them takes half as long as fitting a linear model."""
+    """For a baseline, as copying them takes half as long as fitting a linear model."""
     return np.empty((len(rows), 0))
 
 

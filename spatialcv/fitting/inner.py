@@ -10,9 +10,10 @@ from sklearn.model_selection import PredefinedSplit
 
 from spatialcv._common import Array
 from spatialcv.fitting.routing import own_samples
+from spatialcv.folds.background import with_background
 from spatialcv.folds.result import Folds
 from spatialcv.rows.samples import Samples
-from spatialcv.splitters.adapters import as_folds
+from spatialcv.splitters.adapters import folds_among
 from spatialcv.splitters.base import Splitter
 
 _PLANNED_AHEAD = 64  # outer folds; with more, each is split for tuning when its turn comes
@@ -80,10 +81,10 @@ class InnerDesign:
         needs_X = not isinstance(preferred, Splitter) or "X" in preferred.needs()
         # A plain table as the prediction area is placed by the names of X's columns.
         needs_X = needs_X or preferred.parameter("prediction_area") is not None
-        subset = self.samples.take(rows, keep_X=needs_X)
         for splitter in self.splitters:
             try:
-                return InnerFolds(rows, as_folds(splitter, subset))
+                folds = folds_among(splitter, self.samples, rows, needs_X)
+                return InnerFolds(rows, with_background(folds, folds.samples))
             except ValueError as error:
                 errors.append(error)
         raise ValueError(

@@ -14,8 +14,13 @@ class FitsItsOwnSteps(ReadsContext):
     """Marks an estimator that itself hands the steps within it their weights and metadata."""
 
     estimator: Any
-    selected_: list[Any]
-    features_: list[Any]
+    estimator_: Any
+    #: Whether it holds out rows from the steps ahead of it in a pipeline too.
+    refits_earlier_steps = False
+
+    def comes_after(self, steps: list[Any], X: Any) -> None:
+        """Learn of those steps, unfitted, and of what the first is given, for the next fit."""
+        self._ahead = steps, X
 
 
 def configured(model: Any, params: dict[str, Any] | None = None) -> Any:
@@ -34,17 +39,6 @@ def usable(model: Any, name: str = "model") -> Any:
             f"{name} must be an estimator with fit and predict, such as Ridge(); got {model!r}."
         )
     return model
-
-
-def classifies(model: Any) -> bool:
-    """By its tags, and by its methods only if it does not say."""
-    kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
-    kind = kind or getattr(model, "_estimator_type", None)
-    if kind in ("classifier", "regressor"):
-        return kind == "classifier"
-    # A search that has no tags of its own may have every method, whatever it searches over.
-    inner = model.steps[-1][1] if isinstance(model, Pipeline) else getattr(model, "estimator", None)
-    return hasattr(model, "predict_proba") if inner is None else classifies(inner)
 
 
 def is_pairwise(model: Any) -> bool:
@@ -88,6 +82,13 @@ def reads_context(model: Any) -> bool:
     return any(isinstance(step, ReadsContext) for step in steps)
 
 
+def flat_steps(model: Any) -> list[Any]:
+    """The steps of a pipeline and of those within it, in order, or else the model alone."""
+    if not isinstance(model, Pipeline):
+        return [model]
+    return [step for _, part in model.steps for step in flat_steps(part)]
+
+
 def inner_splitters(model: Any) -> dict[str, Any]:
     return {
         name: value
@@ -115,7 +116,12 @@ def refuse_resampled_context(model: Any) -> None:
 def selected_by(model: Any) -> tuple[list[Any], list[Any]] | None:
     """What a fitted model's ``ForwardSelection`` chose, and what it chose among."""
     if isinstance(model, FitsItsOwnSteps):
-        return model.selected_, model.features_
+        own: Any = model
+        return (
+            (own.selected_, own.features_)
+            if hasattr(own, "selected_")
+            else selected_by(own.estimator_)
+        )
     if not isinstance(model, Pipeline):
         inner = getattr(model, "best_estimator_", getattr(model, "regressor_", None))
         return None if inner is None else selected_by(inner)

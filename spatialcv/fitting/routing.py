@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.feature_selection import RFECV
 from sklearn.preprocessing import TargetEncoder
@@ -21,7 +22,7 @@ from spatialcv.fitting import weighting
 from spatialcv.fitting.context import ROW_NUMBERS, ReadsContext, RowContext, in_hand
 from spatialcv.fitting.models import (
     FitsItsOwnSteps,
-    classifies,
+    flat_steps,
     inner_splitters,
     is_under,
     parameters_of,
@@ -29,8 +30,9 @@ from spatialcv.fitting.models import (
     steps_of,
 )
 from spatialcv.folds.result import Folds
+from spatialcv.predictions.asking import classifies
 from spatialcv.rows.samples import Samples, length
-from spatialcv.splitters.adapters import as_folds, asked_for
+from spatialcv.splitters.adapters import asked_for, folds_among
 from spatialcv.splitters.base import Splitter
 
 _STACKS = (StackingRegressor, StackingClassifier)
@@ -63,7 +65,7 @@ class _StandIn:
             )
         latest = self._latest
         if latest is None or not np.array_equal(rows, latest[0]):
-            self._latest = latest = rows, as_folds(self.splitter, self.samples.take(rows))
+            self._latest = latest = rows, folds_among(self.splitter, self.samples, rows)
         return latest[1]
 
     def split(self, X: Any, y: Any = None, groups: Any = None, **routed: Any) -> Iterator[Any]:
@@ -89,6 +91,9 @@ def fit_with_metadata(
 ) -> None:
     """Fit ``model``, which is ours to change, on the X, y and weights of the context's rows."""
     parts = _parts_that_we_serve(model)
+    *ahead, last = flat_steps(model)
+    if ahead and getattr(last, "refits_earlier_steps", False):
+        last.comes_after(clone(ahead, safe=False), X)
     steps = [step for step in (*parts.values(), *steps_in_grids(model)) if hasattr(step, "fit")]
     readers = [step for step in steps if isinstance(step, ReadsContext)]
     swaps: dict[str, Any] = _stand_ins(model, parts, context)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv._common import sample_positions
+from spatialcv._common import Array, sample_positions
 from spatialcv.fitting.fold import FoldFit, fit_fold, table_of
 from spatialcv.fitting.inner import InnerFolds
 from spatialcv.fitting.running import Runner, runner
@@ -52,21 +52,28 @@ class Workload:
                 return best, []
             return best, run("fit_outer", list(enumerate(best)), "Scoring")
 
+    @property
+    def reference_rows(self) -> Array:
+        """The rows that every fold's model scores, to put their scores on one scale."""
+        count = np.clip(_REFERENCE_PREDICTIONS // len(self.outer or [None]), *_REFERENCE_ROWS)
+        return sample_positions(self.task.samples.n, int(count))
+
     def fit_outer(self, fold: int, candidate: int) -> tuple[FoldFit, FoldFit]:
         """The model's fit and the baseline's."""
         assert self.outer is not None
         task, (train, test) = self.task, self.outer[fold]
         options: Any = {"where": f"fold {fold}", "scorers": on_the_model(self.metrics)}
         if any(isinstance(metric, Ranking) for metric in self.metrics):
-            count = int(np.clip(_REFERENCE_PREDICTIONS // len(self.outer), *_REFERENCE_ROWS))
-            options["reference"] = sample_positions(task.samples.n, count)
+            options["reference"] = self.reference_rows
+        plain = task.asking_for(self.metrics)  # the model's own doubt serves its map as well
         return (
             fit_fold(task, self.model, train, test, params=self.candidates[candidate], **options),
-            fit_fold(task, self.baseline, train, test, is_baseline=True, **options),
+            fit_fold(plain, self.baseline, train, test, is_baseline=True, **options),
         )
 
     def score_candidate(self, fold: int, candidate: int) -> Score:
-        task, metric = self.task, self.metrics[0]
+        metric = self.metrics[0]
+        task = self.task.asking_for([metric])
         options: Any = {"params": self.candidates[candidate], "scorers": on_the_model([metric])}
         fits = [
             fit_fold(

@@ -1,19 +1,21 @@
 """What is to be learned: the features, the target and the weights, each checked once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import get_config
 
-from spatialcv._common import Array, arg, listing, refuse_rows
+from spatialcv._common import Array, Mask, arg, listing, refuse_rows
 from spatialcv.auditing.giveaways import CERTAIN, strengths
 from spatialcv.fitting.context import RowContext
 from spatialcv.fitting.models import is_pairwise, model_name
 from spatialcv.folds.result import Folds
 from spatialcv.metrics.base import Metric
+from spatialcv.metrics.distributions import reads_distribution
 from spatialcv.metrics.named import Menu
+from spatialcv.predictions.asking import SLICES
 from spatialcv.predictions.base import Outcome
 from spatialcv.predictions.classes import Classification
 from spatialcv.predictions.values import Regression
@@ -42,6 +44,8 @@ class Task:
     #: The population at risk, if the model learns a rate, and the name that new rows have it by.
     exposure: Array | None = None
     exposure_name: str = "exposure"
+    #: How many were examined, if the target is the share of them who were positive.
+    trials: Array | None = None
     outer: Outer | None = None
     #: scikit-learn's settings at the time of the call, which later fits must have too.
     config: dict[str, Any] = field(default_factory=get_config)
@@ -70,18 +74,41 @@ class Task:
             raise ValueError(f"a precomputed kernel must be square; X has {X.shape[1]} columns")
         return X.iloc[:, train].to_numpy() if isinstance(X, pd.DataFrame) else X[:, train]
 
+    def asking_for(self, metrics: list[Metric]) -> "Task":
+        """The same, asking the model for no more of its distribution than these metrics read."""
+        if not isinstance(self.outcome, Regression) or not self.outcome.levels:
+            return self
+        is_read = any(map(reads_distribution, metrics))
+        return replace(self, outcome=replace(self.outcome, levels=SLICES if is_read else ()))
+
     def read_scoring(self, scoring: Any, model: Any) -> list[Metric]:
         is_weighted, has_exposure = self.score_weight is not None, self.exposure is not None
         menu = Menu(model_name(model), self.outcome, self.samples, is_weighted, has_exposure)
         return menu.read(scoring)
 
 
-def read_outcome(target: Target, positive_class: Any) -> Outcome:
+def read_outcome(target: Target, positive_class: Any, background: Mask | None = None) -> Outcome:
+    if background is not None:
+        return _against_background(target, positive_class, background)
     if target.kind == "classes":
         return Classification(target.classes, target.positive_class(positive_class))
     if positive_class is not None:
         raise ValueError(f"{arg('positive_class')} is for classifiers. Leave it out.")
     return Regression()
+
+
+def _against_background(target: Target, positive_class: Any, background: Mask) -> Outcome:
+    name = arg("background")
+    if target.kind != "classes" or len(target.classes) != 2:
+        raise ValueError(f"{name} needs a classifier, and a y that is a presence or not.")
+    positive = target.positive_class(positive_class)
+    positive = 1 - int(target.codes[background][0]) if positive is None else positive
+    refuse_rows(
+        background & (target.codes == positive),
+        f"{name} marks a presence ({listing(target.classes[[positive]])})",
+        "It must be true for the background rows alone.",
+    )
+    return Classification(target.classes, positive, has_background=True)
 
 
 def read_features(samples: Samples, features: Any, y: Any, may_be_none: bool = False) -> Any:
@@ -106,6 +133,11 @@ def read_features(samples: Samples, features: Any, y: Any, may_be_none: bool = F
 def read_weights(name: str, given: Any, samples: Samples) -> Array | None:
     if given is None:
         return None
+    given = (
+        np.asarray(given)
+        if hasattr(given, "__array__") and not hasattr(given, "__len__")
+        else given
+    )
     weights = np.array(per_row(name, given, samples.X, samples.n), dtype=float).ravel()
     if len(weights) != samples.n:
         raise ValueError(f"{arg(name)} must be one column; got {len(weights) // samples.n}.")
@@ -125,3 +157,21 @@ def read_exposure(given: Any, samples: Samples) -> Array | None:
     refuse_rows(exposure == 0, f"{arg('exposure')} is zero", "Nobody is at risk: drop those rows.")
     refuse_rows(target.values < 0, f"{arg('y')} is negative", f"{arg('exposure')} is for counts.")
     return exposure
+
+
+def as_prevalence(samples: Samples, trials: Array) -> Samples:
+    """The same rows, with the share of positives as their target in place of the count."""
+    target, y, name = samples.need("target"), arg("y"), arg("trials")
+    positives = target.values
+    refuse_rows(trials == 0, f"{name} is zero", "Nobody was examined: drop those rows.")
+    refuse_rows(positives < 0, f"{y} is negative", f"With {name}, it counts the positives.")
+    refuse_rows(
+        positives > trials,
+        f"{y} is above {name}",
+        f"{y} counts the positives, and {name} all who were examined.",
+    )
+    if not target.is_whole and positives.max() <= 1:
+        raise ValueError(
+            f"{y} holds shares. With {name} it counts the positives, so multiply it by {name}."
+        )
+    return replace(samples, target=replace(target, values=positives / trials))

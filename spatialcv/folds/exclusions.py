@@ -62,18 +62,18 @@ class Buffer(Exclusion):
 
 @dataclass(frozen=True, eq=False)
 class RowBuffer(Buffer):
-    """The same for leave-one-out, where fold i tests row i and nothing need be kept."""
+    """The same for leave-one-out, where a fold tests one row and nothing need be kept."""
 
     @property
     def cure(self) -> str:
         return f"lower {arg('buffer_size')}"
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
-        near = np.zeros(samples.n, dtype=bool)
+        near, row = np.zeros(samples.n, dtype=bool), int(test.argmax())
         if self.size.order:
-            near[self._neighbours(samples)[[fold]].indices] = True
+            near[self._neighbours(samples)[[row]].indices] = True
         else:
-            near[around(self.space(samples), fold, self.size.value)] = True
+            near[around(self.space(samples), row, self.size.value)] = True
         return near
 
     def counts(self, samples: Samples) -> Array:
@@ -97,13 +97,15 @@ class RowBuffer(Buffer):
             self._found[:] = (samples.coordinates,), near
         return near
 
-    def nearest_kept(self, samples: Samples, space: Space) -> Array | None:
-        return next_beyond(space, self.counts(samples)) if self.space(samples) is space else None
+    def nearest_kept(self, samples: Samples, space: Space, rows: Array) -> Array | None:
+        if self.space(samples) is not space:
+            return None
+        return next_beyond(space, self.counts(samples))[rows]
 
 
 @dataclass(frozen=True, eq=False)
 class Radii(Exclusion):
-    """Leave-one-out in which row i trains only on rows at least ``radius[i]`` away."""
+    """Leave-one-out in which fold i trains only on rows at least ``radius[i]`` away."""
 
     #: In the measure of ``separations``.
     radius: Array
@@ -113,13 +115,13 @@ class Radii(Exclusion):
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         space, radius = samples.need("coordinates").ground, self.radius[fold]
-        return separations(space, np.array([fold]), radius)[0] < radius
+        return separations(space, np.flatnonzero(test), radius)[0] < radius
 
     def reach(self, samples: Samples, folds: Array) -> tuple[Array, bool]:
         space, radius = samples.need("coordinates").ground, self.radius[folds]
         return space.surface.arc(radius) if space.shapes is None else radius, True
 
-    def nearest_kept(self, samples: Samples, space: Space) -> Array:
+    def nearest_kept(self, samples: Samples, space: Space, rows: Array) -> Array:
         return space.surface.arc(self.radius)
 
 

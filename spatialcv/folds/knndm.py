@@ -15,11 +15,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 from scipy.stats import ks_2samp
+from sklearn.metrics import pairwise_distances_argmin
 
 from spatialcv._common import Array, sample_positions
 from spatialcv.folds.assignment import deal
-from spatialcv.geo.points.proximity import separations
-from spatialcv.geo.shapes.links import distances
+from spatialcv.folds.layouts import Layout
 from spatialcv.geo.space import Space
 from spatialcv.geo.surfaces import Plane
 from spatialcv.geo.tilings.blocks import compact
@@ -28,13 +28,14 @@ from spatialcv.geo.tilings.grids import Hexagons, Squares
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
 _NEAREST_KEPT = 200  # neighbours of each probe, so that most candidates need no new search
-_NEAREST_MEASURED = 6  # shapes around each probe, edge to edge
 _QUANTILES = (np.arange(512) + 0.5) / 512
 _SIZES = 60  # numbers of clusters to try; W changes little from one to the next
 
 
 @dataclass(frozen=True)
 class Candidate:
+    #: The folds that have no background, though there is some.
+    n_lacking: int
     w: float
     cluster_of_atom: Array
     fold_of_cluster: Array
@@ -52,10 +53,8 @@ def atoms_of_sites(site: Array, groups: Array | None, n_folds: int, max_share: f
     return np.arange(n_sites)
 
 
-def is_clustered(sites: Space, predicted: Array) -> bool:
+def is_clustered(spacing: Array, predicted: Array) -> bool:
     """Whether sites are nearer each other than the prediction points are to them (KS, 5%)."""
-    probes = sites.take(sample_positions(len(sites), 10_000))
-    spacing = sites.surface.arc(sites.tree.query(probes.embedded, [2])[0][:, 0])
     excess = ks_2samp(spacing, predicted, alternative="greater", method="asymp").statistic
     n, m = len(spacing), len(predicted)
     return bool(np.exp(-2 * excess**2 * n * m / (n + m)) < 0.05)
@@ -77,48 +76,66 @@ def scatter(sites: Space, rows_at: Array, n_folds: int, rng: np.random.RandomSta
     return fold
 
 
-def search(
-    sites: Space,
-    flat: Array,
-    rows_at: Array,
-    atom: Array,
-    predicted: Array,
-    n_folds: int,
-    max_share: float,
-    count: int,
-    rng: np.random.RandomState,
-) -> list[Candidate]:
-    """The ``count`` best distinct partitions. ``flat`` holds the sites' positions on a plane."""
-    weight = np.bincount(atom, rows_at)
-    centre = np.column_stack([np.bincount(atom, rows_at * axis) / weight for axis in flat.T])
-    seeds, seed_of_atom = _gather(centre, rng)
-    probes = _Probes.of(sites, rows_at, atom, seed_of_atom[atom])
-    target = np.quantile(predicted, _QUANTILES, method="inverted_cdf")
-    offsets = centre - centre.mean(axis=0)
-    along_main_axis = weight * (offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1])
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Tries many clusterings of the sites, each dealt into folds in a few ways."""
 
-    best: list[Candidate] = []
-    for cluster in _clusterings(centre, seeds, seed_of_atom, n_folds, rng):
-        rows = np.bincount(cluster, weight)
-        if len(rows) < n_folds or rows.max() > max_share * weight.sum():
-            continue
-        by_position = np.argsort(np.bincount(cluster, along_main_axis) / rows, kind="stable")
-        for order in (by_position, rng.permutation(len(rows)), rng.permutation(len(rows))):
-            fold = _deal_clusters(rows, order, n_folds)
-            loads = np.bincount(fold, rows, n_folds)
-            if loads.min() == 0 or loads.max() > max_share * weight.sum():
+    layout: Layout
+    #: For each site, its rows and the atom that it belongs to.
+    rows_at: Array
+    atom: Array
+    #: For each atom, the background rows that go with it, if there are any.
+    background: Array | None
+    n_folds: int
+    max_share: float
+
+    def best(self, predicted: Array, count: int, rng: np.random.RandomState) -> list[Candidate]:
+        """The ``count`` best distinct partitions."""
+        atom, rows_at, n_folds = self.atom, self.rows_at, self.n_folds
+        weight = np.bincount(atom, rows_at)
+        rows_by_atom = coo_array((rows_at, (atom, np.arange(len(atom)))))
+        centre = rows_by_atom @ self.layout.positions / weight[:, None]
+        seeds, seed_of_atom = _gather(centre, rng)
+        probes = _Probes.of(self.layout, rows_at, atom, seed_of_atom[atom])
+        target = np.quantile(predicted, _QUANTILES, method="inverted_cdf")
+        offsets = centre - centre.mean(axis=0)
+        axes = np.linalg.eigh(offsets.T @ offsets)[1]
+        along_main_axis = weight * (offsets @ axes[:, -1])
+        flat = centre if centre.shape[1] == 2 else offsets @ axes[:, [-1, -2 % len(axes)]]
+
+        best: list[Candidate] = []
+        for cluster in _clusterings(flat, seeds, seed_of_atom, n_folds, rng):
+            rows = np.bincount(cluster, weight)
+            if len(rows) < n_folds or rows.max() > self.max_share * weight.sum():
                 continue
-            w = float(np.abs(probes.quantiles(fold.astype(np.int16)[cluster]) - target).mean())
-            if all(w != other.w for other in best):
-                best = sorted([*best, Candidate(w, cluster, fold)], key=lambda c: c.w)[:count]
-    return best
+            by_position = np.argsort(np.bincount(cluster, along_main_axis) / rows, kind="stable")
+            for order in (by_position, rng.permutation(len(rows)), rng.permutation(len(rows))):
+                fold = _deal_clusters(rows, order, n_folds)
+                loads = np.bincount(fold, rows, n_folds)
+                if loads.min() == 0 or loads.max() > self.max_share * weight.sum():
+                    continue
+                fold_of_atom = fold.astype(np.int16)[cluster]
+                w = float(np.abs(probes.quantiles(fold_of_atom) - target).mean())
+                if all(w != other.w for other in best):
+                    best.append(Candidate(self._lacking(fold_of_atom), w, cluster, fold))
+                    best = sorted(best, key=lambda each: (each.n_lacking, each.w))[:count]
+        return best
+
+    def _lacking(self, fold_of_atom: Array) -> int:
+        if self.background is None:
+            return 0
+        return int((np.bincount(fold_of_atom, self.background) == 0).sum())
 
 
 def _gather(centre: Array, rng: np.random.RandomState) -> tuple[Array, Array]:
     if len(centre) <= _MOST_SEEDS:
         return centre, np.arange(len(centre))
     seeds = centre[rng.choice(len(centre), _MOST_SEEDS, replace=False)]
-    used, seed_of_atom, _ = compact(cKDTree(seeds).query(centre)[1])
+    is_flat = centre.shape[1] == 2
+    nearest = (
+        cKDTree(seeds).query(centre)[1] if is_flat else pairwise_distances_argmin(centre, seeds)
+    )
+    used, seed_of_atom, _ = compact(nearest)
     return seeds[used], seed_of_atom
 
 
@@ -169,20 +186,20 @@ class _Probes:
     distance: Array
 
     @classmethod
-    def of(cls, sites: Space, rows_at: Array, atom: Array, seed: Array) -> "_Probes":
-        chosen, weight = np.arange(len(sites)), rows_at
-        if len(sites) > _MOST_PROBES:
+    def of(cls, layout: Layout, rows_at: Array, atom: Array, seed: Array) -> "_Probes":
+        chosen, weight = np.arange(len(rows_at)), rows_at
+        if len(rows_at) > _MOST_PROBES:
             picks = sample_positions(int(rows_at.sum()), _MOST_PROBES)
             chosen, weight = np.unique(
                 rows_at.cumsum().searchsorted(picks, "right"), return_counts=True
             )
         by_seed = np.argsort(seed, kind="stable")
         starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
-        sizes = np.diff(starts, append=len(sites))
-        measured, neighbours, chords = sites.points.take(by_seed), [], []
-        for probe in np.argsort(by_seed)[chosen]:
-            distance, kept = separations(measured, np.array([probe]))[0], np.arange(len(sites))
-            if len(sites) > len(starts) + _NEAREST_KEPT:
+        sizes = np.diff(starts, append=len(rows_at))
+        neighbours, measured = [], []
+        for distance in layout.separations(chosen, by_seed):
+            kept = np.arange(len(distance))
+            if len(distance) > len(starts) + _NEAREST_KEPT:
                 least = np.flatnonzero(
                     distance == np.minimum.reduceat(distance, starts).repeat(sizes)
                 )
@@ -190,10 +207,8 @@ class _Probes:
                 kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
             kept = kept[np.argsort(distance[kept], kind="stable")]
             neighbours.append(by_seed[kept])
-            chords.append(distance[kept])
-        neighbour, table = np.array(neighbours), sites.surface.arc(np.array(chords))
-        if sites.shapes is not None:
-            neighbour, table = _edge_to_edge(sites, chosen, neighbour, table)
+            measured.append(distance[kept])
+        neighbour, table = layout.as_distances(chosen, np.array(neighbours), np.array(measured))
         return cls(atom[chosen], weight, atom[neighbour], table)
 
     def quantiles(self, fold_of_atom: Array) -> Array:
@@ -213,23 +228,3 @@ class _Probes:
         return found[order][
             self.weight[order].cumsum().searchsorted(_QUANTILES * self.weight.sum())
         ]
-
-
-def _edge_to_edge(
-    sites: Space, probes: Array, neighbour: Array, between_points: Array
-) -> tuple[Array, Array]:
-    """Neighbours and distances in order again: exact for the nearest shapes, and else estimated."""
-
-    def in_order(neighbour: Array, table: Array) -> tuple[Array, Array]:
-        order = np.argsort(table, axis=1, kind="stable")
-        return np.take_along_axis(neighbour, order, 1), np.take_along_axis(table, order, 1)
-
-    # The mean radius of a square, a disc or a straight line is 0.64 to 0.9 of this reach.
-    radius = 0.75 * sites.extents.reach
-    neighbour, table = in_order(
-        neighbour, between_points - radius[probes, None] - radius[neighbour]
-    )
-    closest = neighbour[:, : _NEAREST_MEASURED + 1]  # each probe is its own neighbour too
-    exact = distances(sites, sites, probes.repeat(closest.shape[1]), closest.ravel())
-    table[:, : closest.shape[1]] = exact.reshape(closest.shape)
-    return in_order(neighbour, table.clip(0))

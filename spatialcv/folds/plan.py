@@ -53,9 +53,13 @@ class TestSets(ABC):
         return fold, fold
 
     @property
+    def single_rows(self) -> Array | None:
+        """The row that each fold tests, if that is one alone."""
+        return None
+
+    @property
     def one_by_one(self) -> bool:
-        """Whether fold i tests row i alone."""
-        return False
+        return self.single_rows is not None
 
     def as_given(self, fold: int) -> tuple[Array, Array] | None:
         """The training and test positions, if somebody else chose them. They may overlap."""
@@ -128,8 +132,8 @@ class Exclusion(ABC):
         """What it drops in every fold as a sparse matrix, if that is quicker than the masks."""
         return None
 
-    def nearest_kept(self, samples: Samples, space: Space) -> Array | None:
-        """In leave-one-out, each row's distance to the nearest row that it leaves, if known."""
+    def nearest_kept(self, samples: Samples, space: Space, rows: Array) -> Array | None:
+        """In leave-one-out, from each tested row to the nearest that it leaves, if known."""
         return None
 
 

@@ -22,11 +22,11 @@ def buffer_zones(
         return None
     (radius, on_ground), locations = reach, samples.need("coordinates")
     space = locations.space(on_ground)
-    if plan.one_by_one:
-        areas, tolerance = surroundings(space.take(distinct), radius), 0.002 * radius
+    if (rows := plan.tests.single_rows) is not None:
+        areas, tolerance = surroundings(space.take(rows[distinct]), radius), 0.002 * radius
     else:
         held_out = (space.take(plan.tests.mask(samples, fold)) for fold in distinct)
-        zones = [zone(rows, radius[0], most_sites) for rows in held_out]
+        zones = [zone(tested, radius[0], most_sites) for tested in held_out]
         areas, tolerance = (np.array(column) for column in zip(*zones, strict=True))
     table = {"fold": numbers, "distance": radius[position], "tolerance": tolerance[position]}
     frame = geopandas.GeoDataFrame(table, geometry=locations.drawn(areas[position], on_ground))

@@ -78,8 +78,9 @@ def _length_columns(plan: Plan, samples: Samples, distances: bool) -> dict[str, 
 
 def smallest_distances(plan: Plan, samples: Samples, space: Space) -> Array:
     """Each fold's smallest distance from a test row to a training row."""
-    if space.shapes is None and len(plan.exclusions) == 1:
-        if (known := plan.exclusions[0].nearest_kept(samples, space)) is not None:
+    rows = plan.tests.single_rows
+    if rows is not None and space.shapes is None and len(plan.exclusions) == 1:
+        if (known := plan.exclusions[0].nearest_kept(samples, space, rows)) is not None:
             return known
     folds = range(len(plan))
     return np.array([closest_approach(space, *plan.masks(samples, fold)) for fold in folds])

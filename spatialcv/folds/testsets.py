@@ -101,9 +101,9 @@ class EachRow(TestSets):
     def __len__(self) -> int:
         return self.n
 
-    @property
-    def one_by_one(self) -> bool:
-        return True
+    @cached_property
+    def single_rows(self) -> Array:
+        return np.arange(self.n)
 
     def matrix(self, samples: Samples) -> sparse.csr_array:
         return sparse.eye_array(self.n, dtype=bool, format="csr")
@@ -118,6 +118,16 @@ class EachRow(TestSets):
 
     def first_fold(self, samples: Samples) -> Array:
         return np.arange(self.n)
+
+
+def one_by_one(samples: Samples) -> TestSets:
+    """Each row in turn, but for any background."""
+    if samples.background is None:
+        return EachRow(samples.n)
+    rows = samples.presences
+    folds = np.arange(len(rows))
+    nowhere = Runs(samples.n, len(rows), rows[:0], folds[:0], folds[:0])
+    return Tabled(Runs(samples.n, len(rows), rows, folds, folds), nowhere)
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,10 +242,9 @@ class Tabled(TestSets):
         return self.tested.n_folds
 
     @cached_property
-    def one_by_one(self) -> bool:
-        rows = np.arange(self.tested.n_rows)
-        runs = (self.tested.row, self.tested.first, self.tested.last)
-        return all(np.array_equal(values, rows) for values in runs) and len(self) == len(rows)
+    def single_rows(self) -> Array | None:
+        ends, folds = (self.tested.first, self.tested.last), np.arange(len(self))
+        return self.tested.row if all(np.array_equal(end, folds) for end in ends) else None
 
     def mask(self, samples: Samples, fold: int) -> Mask:
         return self.tested.mask(fold)

@@ -3,17 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, listing
-from spatialcv.covariates.areas import area_rows, cell_centres, prediction_points
-from spatialcv.covariates.cells import MOST_CELLS, sample_cells
+from spatialcv.covariates.areas import area_rows, prediction_points
 from spatialcv.covariates.coordinates import LackingFeaturesError
-from spatialcv.covariates.features import BandFeatures
+from spatialcv.covariates.featurespace import area_table, sample_of_cells
 from spatialcv.covariates.stack import Stack, is_raster
-from spatialcv.covariates.steps import Moments
-from spatialcv.covariates.values import Places, Sites
 from spatialcv.mapping.cells import features_in
 from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.inputs import Inputs, NewRows
@@ -46,35 +42,15 @@ class AreaSample:
 def _rows_of(area: Any, inputs: Inputs, samples: Samples, scenario: bool) -> NewRows:
     if is_raster(area):
         with Stack.open(area, inputs.locations) as stack:
-            return _cells_of(features_in(stack, inputs, samples, scenario), inputs, samples)
+            features = features_in(stack, inputs, samples, scenario)
+            columns, centres, times = sample_of_cells(features, samples)
+        return replace(inputs.of_rows(columns, None), locations=centres, times=times)
+    if samples.coordinates is None:  # its features are then all that can be known of it
+        return inputs.of_rows(area_table(area), None)
     table, places = area_rows(area, samples)
     if not set(inputs.training.columns) & set(table.columns):  # coordinates alone fill any shape
         table, places = pd.DataFrame(), prediction_points(area, samples)
     return inputs.of_rows(table, places)
-
-
-def _cells_of(features: BandFeatures, inputs: Inputs, samples: Samples) -> NewRows:
-    """Of a cube, each cell is taken at one of the steps that the samples span."""
-    cells, moments, times = sample_cells(features.bands[0], features.grid), None, None
-    if (steps := features.steps) is not None and samples.timestamps is not None:
-        own = Moments.of(samples.timestamps)
-        for band in features.bands:
-            if band.is_cube and band.steps is not None:
-                band.steps.holding(own.take(slice(1)), band.name)  # refuses steps that are too fine
-        first, stop = steps.first_from(own).min(), steps.stop_after(own).max()
-        if first >= stop:  # it is of another period, all of which is then the area
-            first, stop = 0, len(steps)
-        cells = np.resize(cells, len(cells) * min(max(MOST_CELLS // len(cells), 1), stop - first))
-        turns = np.random.RandomState(0).permutation(len(cells)) * (stop - first) // len(cells)
-        moments = steps.as_moments(first + turns)
-        order = own.values.argsort()
-        latest = own.values[order].searchsorted(moments.values, "right") - 1
-        times = samples.timestamps.take(order[latest.clip(0)])  # for a lag from the same time
-    valid, columns = features.at(Places(Sites.of_cells(features.grid, cells), moments=moments))
-    centres = cell_centres(features.grid, cells, samples.need("coordinates")).take(valid)
-    return replace(
-        inputs.of_rows(columns, None), locations=centres, times=times and times.take(valid)
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +87,9 @@ def correct_for(sample: AreaSample, groundwork: Groundwork) -> AreaCorrection:
     except (ValueError, TypeError) as error:  # the plain scores are still worth printing
         return AreaCorrection(f"its features could not be used ({str(error).splitlines()[0]})")
     inside = domain.dissimilarity(points, exact=False) + unplaced <= domain.threshold
+    share_inside = float(inside.mean() * (1 - sample.left_out))
+    if groundwork.task.samples.background is not None:
+        return AreaCorrection("the background already stands for it", sample.left_out, share_inside)
     weights = area_weights(groundwork, points, inputs.exposure(features))
     weights.flags.writeable = False
-    share_inside = float(inside.mean() * (1 - sample.left_out))
     return AreaCorrection("", sample.left_out, share_inside, weights)

@@ -1,13 +1,12 @@
 """Build the map model from a model's out-of-fold table and its fit on all the rows."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from spatialcv._common import Array, arg, counted, joint_codes, sample_positions
+from spatialcv._common import Array, arg, counted, joint_codes, sample_positions, warn
 from spatialcv.fitting.crossvalidation import CrossValidation
 from spatialcv.fitting.models import configured
 from spatialcv.geo.locations import Locations
@@ -15,16 +14,20 @@ from spatialcv.mapping.errors.base import ErrorModel, Request
 from spatialcv.mapping.errors.classes import ClassErrors
 from spatialcv.mapping.errors.counts import CountErrors
 from spatialcv.mapping.errors.lumps import LumpErrors
+from spatialcv.mapping.errors.prevalence import PrevalenceErrors
 from spatialcv.mapping.errors.values import ValueErrors
 from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.model import MapModel
 from spatialcv.mapping.newrows import RowReader
 from spatialcv.mapping.signs import SignReader, Signs
+from spatialcv.predictions.asking import CENTRAL
 from spatialcv.predictions.classes import Classes
+from spatialcv.predictions.values import Regression
 from spatialcv.uncertainty.correlation import Correlation
 from spatialcv.uncertainty.correlationfit import Residuals, fit_correlation
 
 _MOST_FITTED = 50_000  # lines, far more than the few parameters of the error need
+_MOST_SURVEYS = 5_000  # the same for a prevalence, whose likelihood is slow to work out
 _FEWEST_PLACES = 10
 
 
@@ -55,6 +58,9 @@ class MapBuilder:
         table, signs = self.validation.table.take(lines), self._signs.take(lines)
         if isinstance(table.predictions, Classes):
             return ClassErrors.fit(table, signs)
+        if task.trials is not None:
+            some = sample_positions(len(table), _MOST_SURVEYS)
+            return PrevalenceErrors.fit(table.take(some), signs.take(some))
         if task.exposure is not None:
             return CountErrors.fit(table, signs)
         lumps = LumpErrors.fit(table, signs, task.target.values)
@@ -67,17 +73,25 @@ class MapBuilder:
         lines = np.unique(table.row, return_index=True)[1]
         table = table.take(lines)
         terms = self._errors.terms(table.predictions, self._signs.take(lines))
-        z = self._errors.standardised(table.observed, terms)
+        z = self._errors.standardised(table, terms)
         points = self.points_of(samples.need("coordinates").take(table.row))
-        if (n_places := joint_codes(*points.T).max() + 1) < _FEWEST_PLACES:
-            warnings.warn(
-                f"The intervals of means rest on {counted(n_places, 'tested place')}. So few say "
-                "little of how errors differ between places, and the intervals may not hold.",
-                stacklevel=2,
-            )
         times = samples.timestamps
         time = None if times is None else times.comparable[table.row].astype(float)
-        return fit_correlation(Residuals(z, points, table.fold, time))
+        seen = fit_correlation(Residuals(z, points, table.fold, time))
+        return seen.disattenuated(self._errors.reliability(table, terms))
+
+    def check_means(self, name: str, request: Request) -> None:
+        """Refuse a mean that can have no interval, and warn of one that rests on few places."""
+        locations = self.groundwork.task.samples.need("coordinates", name)
+        self._errors.check(request, of_means=True)
+        tested = self.groundwork.row
+        if (
+            n_places := joint_codes(locations.x[tested], locations.y[tested]).max() + 1
+        ) < _FEWEST_PLACES:
+            warn(
+                f"The intervals of means rest on {counted(n_places, 'tested place')}. So few say "
+                "little of how errors differ between places, and the intervals may not hold."
+            )
 
     def points_of(self, places: Locations) -> Array:
         """On axes along which distances are straight, in metres if the samples' unit is known."""
@@ -107,11 +121,15 @@ class MapBuilder:
     @cached_property
     def model(self) -> MapModel:
         task, names = self.validation.workload.task, list(self.out_of_fold(slice(1)))
+        outcome = task.outcome
+        if isinstance(outcome, Regression):  # the width of its own interval is all that a map needs
+            has_own = self.validation.table.predictions.quantiles is not None
+            outcome = replace(outcome, levels=CENTRAL if has_own else ())
         _ = self.groundwork.domain.threshold  # now, and not again in each thread or worker
         return MapModel(
             self.reader,
             self.validation.final_model,
-            task.outcome,
+            outcome,
             task.config,
             self.groundwork.encoder,
             self._sign_reader,

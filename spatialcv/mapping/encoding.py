@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from spatialcv._common import Array
-from spatialcv.diagnostics.scaling import MAX_CATEGORIES, Scaling
+from spatialcv.rows.scaling import MAX_CATEGORIES, Scaling
 
 
 def is_comparable(column: pd.Series) -> bool:

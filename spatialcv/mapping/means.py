@@ -89,15 +89,15 @@ def table_of_means(
 def predict_mean(
     builder: MapBuilder, new: Any, by: Any, request: Request, weights: Any, timestamps: Any
 ) -> Any:
-    model, table = builder.model, as_pandas(new)
-    model.errors.check(request, of_means=True)
-    builder.groundwork.task.samples.need("coordinates", "predict_mean")
+    builder.check_means("predict_mean", request)
     if timestamps is not None:
         builder.require_times()
-    model.reader.inputs.refuse_exposure_as(weights)
-    rows = model.reader.read(table, timestamps, for_means=True)
+    builder.reader.inputs.refuse_exposure_as(weights)
+    table = as_pandas(new)
+    rows = builder.reader.read(table, timestamps, for_means=True)
     group, labels = groups_of(per_row("by", by, table, len(rows)))
-    by_row = sums_of(model, rows, _read_weights(weights, table, len(rows)))
+    weights, model = _read_weights(weights, table, len(rows)), builder.model
+    by_row = sums_of(model, rows, weights)
     sums = Sums(*(np.bincount(group, values, len(labels)) for values in by_row))
     shared = _shared(builder, rows, group, Sums(*by_row).spread, len(labels))
     found = table_of_means(model, sums, shared, np.bincount(group), request).set_axis(labels)

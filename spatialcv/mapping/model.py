@@ -80,12 +80,14 @@ class MapModel:
         inputs = self.reader.inputs
         exposure = inputs.exposure(rows.features)
         context = rows.context() if self.reader.needs_places else None
+        needs_signs = request is None or not names <= {"predicted", "dissimilarity", "inside"}
+        outcome = self.outcome if needs_signs else self.outcome.without_distribution()
         try:
             with (
                 config_context(**self.config),
                 in_hand(inputs.for_model(rows.features), context) as X,
             ):
-                predictions = self.outcome.ask(self.estimator, X, exposure)
+                predictions = outcome.ask(self.estimator, X, exposure)
         except ValueError as error:
             raise ValueError(
                 f"The model cannot predict the new rows: {error}. If they hold a class that no "

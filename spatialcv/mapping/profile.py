@@ -80,7 +80,7 @@ def profile_errors(builder: MapBuilder, area: NewRows | None) -> ErrorProfile:
         tested = places.to_frame("geometry").assign(expected_error=means_by(site, expected))
     along["dissimilarity"] = groundwork.domain.by_line()
     over_area: dict[str, Array] = {}
-    if area is not None:
+    if area is not None and area.locations is not None:
         with suppress(ValueError, TypeError):  # as when the model refuses a class that is new
             mapped, over_area = _over_area(builder, area)
     count = int(np.clip(len(np.unique(table.row)) // _ROWS_PER_BIN, 2, _MOST_BINS))

@@ -6,9 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from spatialcv._common import Array
-from spatialcv.diagnostics.neighbours import FeatureNeighbours
+from spatialcv.geo.points.features import FeatureNeighbours
 from spatialcv.mapping.forest import SecondForest, Training
 from spatialcv.mapping.groundwork import Groundwork
+from spatialcv.predictions.values import Values
 
 _TREES = 15  # few, as they are asked about every cell of a map
 
@@ -25,6 +26,12 @@ class Signs(NamedTuple):
 
     def take(self, rows: Array) -> "Signs":
         return Signs(*(values[rows] for values in self))
+
+
+def own_doubt(predictions: Values) -> list[Array]:
+    """One more sign, if the model has a distribution: the width of its own interval."""
+    interval = predictions.own_interval
+    return [] if interval is None else [interval[1] - interval[0]]
 
 
 @dataclass(frozen=True, eq=False)

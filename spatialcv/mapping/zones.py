@@ -44,14 +44,14 @@ def predict_zones(
     scenario: bool,
 ) -> geopandas.GeoDataFrame:
     zones, reader, samples = read_zones(zones), builder.reader, builder.groundwork.task.samples
-    places = read_areas(zones.geometry, samples.need("coordinates", "predict_zones"))
+    builder.check_means("predict_zones", request)
+    places = read_areas(zones.geometry, samples.need("coordinates"))
     reader.inputs.refuse_exposure_as(weights)
     with Stack.open(rasters, reader.inputs.locations) as stack:
         features = features_in(stack, reader.inputs, samples, scenario)
         periods = read_periods(zones, start, end, features, reader)
         cells = CellReader(features, reader, periods.times)
         job = _ZoneJob(builder.model, cells, periods, weight_band(stack, weights))
-        job.model.errors.check(request, of_means=True)
         if (periods.n_steps > 1).any():
             builder.require_times(are_dates=True)
         runs, n_cells = _cells_of(places, stack)

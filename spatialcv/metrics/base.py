@@ -25,6 +25,8 @@ class Metric(ABC):
     degree: int = field(default=2, kw_only=True)
     #: Its best value, if both more and less are worse.
     ideal: float | None = field(default=None, kw_only=True)
+    #: What it cannot pass, if its scale is plain.
+    limits: tuple[float, float] = field(default=(-np.inf, np.inf), kw_only=True)
 
     @abstractmethod
     def pooled(self, table: OutOfFold) -> Score:

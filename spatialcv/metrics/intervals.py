@@ -65,7 +65,8 @@ class Jackknife:
         if np.isnan(error):
             return np.nan, np.nan
         if metric.scale == "plain":
-            return estimate - quantile * error, estimate + quantile * error
+            least, most = metric.limits
+            return max(estimate - quantile * error, least), min(estimate + quantile * error, most)
         # As many independent rows as would give this standard error.
         variance = estimate * (1 - estimate)
         n = variance / error**2 if variance * error > 1e-12 else self._rarest_count
@@ -90,13 +91,14 @@ class Jackknife:
         low, high = sorted(offset + sign * loss * np.exp([-margin, worse]))
         return low, high
 
-    def margin_of_difference(self, metric: Metric, other: OutOfFold) -> float:
-        """How far two sets of predictions for the same lines may differ by chance."""
+    def margin_of_difference(self, metric: Metric, ours: OutOfFold, other: OutOfFold) -> float:
+        """How far two tables may differ by chance. The other has the same lines, once or more."""
         if not self.has_enough:
             return np.nan
 
         def differences(unit: Array) -> Array:
-            return metric.without_each(self.table, unit) - metric.without_each(other, unit)
+            theirs = metric.without_each(other, np.resize(unit, len(other)))
+            return metric.without_each(ours, unit) - theirs
 
         return float(np.prod(self._error(differences)))
 
@@ -122,10 +124,7 @@ class Jackknife:
 
     def _freedom(self, unit: Array) -> float:
         """One less than the units, of which a rare class counts only those that hold it."""
-        unit = _batches(unit)
-        if isinstance(self.table.predictions, Classes):
-            unit = unit[self._in_rarest_class]
-        return max(len(pd.unique(unit)), _FEWEST_UNITS) - 1
+        return max(len(pd.unique(_batches(unit)[self._in_rarest_class])), _FEWEST_UNITS) - 1
 
     @cached_property
     def _n_rows(self) -> int:
@@ -133,6 +132,8 @@ class Jackknife:
 
     @cached_property
     def _in_rarest_class(self) -> Array:
+        if not isinstance(self.table.predictions, Classes):
+            return np.ones(len(self.table), dtype=bool)
         sizes = np.bincount(self.table.observed)
         return self.table.observed == np.where(sizes, sizes, np.inf).argmin()
 

@@ -7,16 +7,23 @@ from typing import Any
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from spatialcv._common import arg, listing, refuse_rows
-from spatialcv.metrics import classification, regression
+from spatialcv._common import arg, in_python, listing, refuse_rows
+from spatialcv.metrics import classification, distributions, regression, suitability
 from spatialcv.metrics.base import Metric
 from spatialcv.metrics.panel import ByPlace, is_panel, places_of
 from spatialcv.metrics.scorers import as_metric
 from spatialcv.predictions.base import Outcome
 from spatialcv.predictions.classes import Classification
+from spatialcv.predictions.values import Prevalence, Regression
 from spatialcv.rows.samples import Samples
 
-_OURS = {metric.name for metric in (*regression.METRICS, *classification.METRICS)}
+_OF_CLASSES = [*classification.METRICS, *suitability.METRICS]
+_OURS = {metric.name for metric in (*regression.METRICS, *_OF_CLASSES)}
+_NO_DISTRIBUTION = (
+    "scores a model's own distribution, and {model} has none. Use a regressor whose predict takes "
+    "return_std or quantiles, such as GaussianProcessRegressor, BayesianRidge or a quantile forest"
+)
+_NO_OWN = "scores a model's own distribution. Use --model bayesian-ridge, which has one"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,18 +50,26 @@ class Menu:
 
     def _defaults(self) -> list[str]:
         if isinstance(self.outcome, Classification):
+            if self.outcome.has_background and self.outcome.methods:
+                return ["roc_auc", "boyce", "tss"]
             return ["roc_auc", "log_loss", "accuracy", "balanced_accuracy"]
-        first = ["poisson_deviance"] if self.has_exposure else []
+        first = ["poisson_deviance" if self.has_exposure else "binomial_deviance"]
         last = ["bias", "slope", "spatial_r2", "temporal_r2"] if is_panel(self.samples) else []
         return [*first, "rmse", "mae", "r2", *last]
 
     @cached_property
     def _usable(self) -> dict[str, Metric]:
         if not isinstance(self.outcome, Classification):
-            return {metric.name: metric for metric in regression.METRICS}
+            of_shares = [regression.BINOMIAL_DEVIANCE] * isinstance(self.outcome, Prevalence)
+            has_own = isinstance(self.outcome, Regression) and bool(self.outcome.levels)
+            return {
+                m.name: m for m in regression.METRICS + of_shares + distributions.METRICS * has_own
+            }
         beyond = set() if "predict_proba" in self.outcome.methods else {"log_loss", "brier"}
-        beyond |= set() if self.outcome.methods else {"roc_auc", "average_precision"}
-        return {m.name: m for m in classification.METRICS if m.name not in beyond}
+        beyond |= (
+            set() if self.outcome.methods else {"roc_auc", "average_precision", "boyce", "tss"}
+        )
+        return {m.name: m for m in _OF_CLASSES if m.name not in beyond}
 
     def _metric(self, name: str, how: Any) -> Metric:
         if not isinstance(how, str):
@@ -64,6 +79,11 @@ class Menu:
                 how = "roc_auc"
         if how in self._usable:
             return replace(self._checked(self._usable[how]), name=name)
+        if how in [metric.name for metric in distributions.METRICS]:
+            cause = _NO_DISTRIBUTION.format(model=self.model_name)
+            raise ValueError(f"{arg('scoring', how)} {in_python(cause, _NO_OWN)}.")
+        if how == regression.BINOMIAL_DEVIANCE.name:
+            raise ValueError(f"{how} needs {arg('trials=')}, the number examined in each row.")
         if how in _OURS or how not in get_scorer_names():
             raise ValueError(
                 f"{arg('scoring', how)} is not available for {self.model_name}. Use "
@@ -75,6 +95,10 @@ class Menu:
         """The metric with what it needs to know of the rows, or an error if they cannot give it."""
         if isinstance(self.outcome, Classification) and metric in classification.OF_EVENT:
             self.outcome.require_event(metric.name)
+        if isinstance(self.outcome, Classification) and metric in suitability.METRICS:
+            self.outcome.require_event(metric.name)
+            if not self.outcome.has_one_event:
+                raise ValueError(f"{metric.name} is of one class. Pass {arg('positive_class=')}.")
         if metric.name == "poisson_deviance":
             negative = self.samples.need("target").values < 0
             refuse_rows(negative, f"{arg('y')} is negative", f"{metric.name} is for counts.")

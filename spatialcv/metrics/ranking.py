@@ -39,7 +39,7 @@ def average_precision(others: Array, cases: Array) -> float:
     return float(cases[held] @ (found[held] / called[held]) / cases.sum())
 
 
-class _Ladder:
+class Ladder:
     """The lines on rungs by falling score: each score of a case, and the gaps between them."""
 
     def __init__(self, score: Array, is_case: Mask) -> None:
@@ -49,6 +49,8 @@ class _Ladder:
         has_case = np.logical_or.reduceat(is_case[order], np.flatnonzero(starts))
         starts[starts] = has_case | np.append(True, has_case[:-1])
         self.n_rungs = int(starts.sum())
+        #: The highest score on each rung.
+        self.tops = score[starts]
         self.slot = np.empty(len(order), dtype=np.intp)
         self.slot[order] = starts.cumsum() - 1 + self.n_rungs * is_case[order]
 
@@ -63,11 +65,11 @@ class Ranking(Metric):
 
     value: Callable[[Array, Array], float]
 
-    def _ladders(self, table: OutOfFold[Classes], scores: Array | None) -> list[_Ladder]:
+    def _ladders(self, table: OutOfFold[Classes], scores: Array | None) -> list[Ladder]:
         outcome = table.predictions.outcome
         scores = table.predictions.scores if scores is None else scores
         events = [outcome.event] if outcome.has_one_event else range(scores.shape[1])
-        return [_Ladder(scores[:, k], table.observed == k) for k in events]
+        return [Ladder(scores[:, k], table.observed == k) for k in events]
 
     def _value(self, weights: list[Array]) -> float:
         if any((sides.sum(axis=1) <= 1e-12 * sides.sum()).any() for sides in weights):

@@ -9,6 +9,7 @@ from spatialcv.metrics.panel import ByPlace, spatial_r2, temporal_r2
 from spatialcv.predictions.table import OutOfFold
 
 _FEW_ROWS = 0.02  # of the rows. Of Gaussian errors, it takes 12% to make up half of the loss.
+_SUREST = 1e-6  # a prevalence of 0 or 1 would make the deviance infinite
 
 
 def _squares(table: OutOfFold, part: Array, n_parts: int) -> Array:
@@ -65,6 +66,25 @@ class _Deviance(Summed):
         )
 
 
+def _binomial_deviance(table: OutOfFold, part: Array, n_parts: int) -> Array:
+    """``2 n (o log(o / p) + (1 - o) log((1 - o) / (1 - p)))``, for the share o of n examined."""
+    assert table.trials is not None
+    observed, predicted = table.observed, table.predicted.clip(_SUREST, 1 - _SUREST)
+    of_one = kl_div(observed, predicted) + kl_div(1 - observed, 1 - predicted)
+    return weighted_sums(table, part, n_parts, 2 * table.trials * of_one)
+
+
+class _BinomialDeviance(Summed):
+    def remark(self, table: OutOfFold) -> str:
+        is_sure = (table.predicted <= 0) | (table.predicted >= 1)
+        if not (count := int(np.sum(is_sure & (table.residual != 0)))):
+            return ""
+        return (
+            f"The model wrongly predicted a prevalence of 0 or 1, or beyond, for "
+            f"{counted(count, 'test row')}. {self.name} takes those as a millionth from the limit."
+        )
+
+
 class _OfSquares(Summed):
     def remark(self, table: OutOfFold) -> str:
         """Whether the errors have tails too heavy for any interval of their mean square."""
@@ -94,3 +114,4 @@ METRICS: list[Metric] = [
     ByPlace("temporal_r2", "skill", temporal_r2, "the target does not vary at any place"),
     _Deviance("poisson_deviance", "loss", _deviance, mean_of),
 ]
+BINOMIAL_DEVIANCE = _BinomialDeviance("binomial_deviance", "loss", _binomial_deviance, mean_of)

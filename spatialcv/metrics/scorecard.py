@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from spatialcv._common import Mask
 from spatialcv.folds.result import Folds
 from spatialcv.geo.tilings.blocks import compact
 from spatialcv.metrics.base import Metric
@@ -35,17 +36,26 @@ class Scorecard:
         columns["n_excluded"] = self.folds.samples.n - train - test
         notes: list[list[str]] = [[] for _ in test]
         for metric in self.metrics:
-            scores = metric.by_fold(self.table)
+            scores = metric.by_fold(self.table)[: len(test)]
             columns[metric.name] = [value for value, _ in scores]
             for note, (_, reason) in zip(notes, scores, strict=True):
                 note += [f"No {metric.name}: {reason}."] if reason else []
         for metric in self.metrics:
-            columns[f"baseline_{metric.name}"] = [v for v, _ in metric.by_fold(self.baseline)]
+            columns[f"baseline_{metric.name}"] = [
+                v for v, _ in metric.by_fold(self.baseline)[: len(test)]
+            ]
         return pd.DataFrame(columns | {"note": [" ".join(note) for note in notes]})
 
     @property
+    def is_tested(self) -> Mask:
+        """Which lines are of the design's own folds, and not of those that score a background."""
+        return self.table.fold < len(self.folds)
+
+    @property
     def n_untested(self) -> int:
-        return self.folds.samples.n - int(np.count_nonzero(np.bincount(self.table.row)))
+        return self.folds.samples.n - int(
+            np.count_nonzero(np.bincount(self.table.row[self.is_tested]))
+        )
 
     def over_folds(self, metric: Metric) -> dict[str, float]:
         ours, theirs = self.by_fold[metric.name], self.by_fold[f"baseline_{metric.name}"]

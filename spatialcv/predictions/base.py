@@ -69,3 +69,7 @@ class Outcome(ABC):
     def for_models(self, models: Sequence[Any]) -> Self:
         """The same, asking only for what all of these models can give."""
         return self
+
+    def without_distribution(self) -> Self:
+        """The same, but sparing the model the work of its own distribution."""
+        return self

@@ -59,6 +59,8 @@ class Classification(Outcome):
     positive: int | None
     #: The methods by which the model is asked for more than its label.
     methods: tuple[str, ...] = ()
+    #: Whether the rows without the event are background, and not absences.
+    has_background: bool = False
 
     @property
     def event(self) -> int:

@@ -30,6 +30,8 @@ class OutOfFold(Generic[Kind]):
     score_weight: Array | None = None
     #: The weights under which the lines resemble a prediction area.
     area_weight: Array | None = None
+    #: How many were examined, if what is observed is the share of them who were positive.
+    trials: Array | None = None
 
     def __len__(self) -> int:
         return len(self.row)
@@ -53,7 +55,7 @@ class OutOfFold(Generic[Kind]):
         return weight if self.area_weight is None else weight * self.area_weight
 
     def take(self, lines: Array | Mask | slice) -> Self:
-        names = ("row", "fold", "observed", "score_weight", "area_weight")
+        names = ("row", "fold", "observed", "score_weight", "area_weight", "trials")
         columns = {name: getattr(self, name) for name in names}
         taken = {name: values[lines] for name, values in columns.items() if values is not None}
         return replace(self, predictions=self.predictions.take(lines), **taken)
@@ -72,6 +74,8 @@ class OutOfFold(Generic[Kind]):
             "weight": ones if self.score_weight is None else self.score_weight,
             "area_weight": ones if self.area_weight is None else self.area_weight,
         }
+        if self.trials is not None:
+            columns["trials"] = self.trials
         if samples.group_labels is not None:
             columns["group"] = np.asarray(samples.group_labels)[self.row]
         elif samples.groups is not None and samples.groups.ndim == 1:

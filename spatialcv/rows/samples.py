@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from spatialcv._common import Array, arg, in_python, joint_codes, refuse_rows
+from spatialcv._common import Array, Mask, arg, in_python, joint_codes, listing, refuse_rows
 from spatialcv.geo.crs import defined, horizontal, parse_crs, warn_of_mislabelled_degrees
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.origin import zeros_for_missing
@@ -24,7 +24,7 @@ from spatialcv.rows.target import Target
 from spatialcv.rows.times import Times, read_times
 
 MAX_ROWS = 100_000_000
-METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy")
+METADATA = ("groups", "coordinates", "timestamps", "end_times", "hierarchy", "background")
 _DATE_NAMES = (["date"], ["datetime"], ["date", "time"], ["time"], ["timestamp"], ["day"])
 
 _HOW_TO_PASS = {
@@ -52,6 +52,8 @@ class Samples:
     group_labels: Any = None
     #: For each level, numbers that also tell apart equal labels under different parents.
     hierarchy: dict[str, Array] | None = None
+    #: The rows that stand for the area, in which nobody looked for a presence.
+    background: Mask | None = None
     #: The columns of X that each of the above was named by.
     columns: dict[str, list[Any]] = field(default_factory=dict)
     #: For each role, the columns of X that have it, and so are no features unless asked for.
@@ -103,6 +105,8 @@ class Samples:
             read["group_labels"] = copy.copy(labels) if getattr(labels, "ndim", 1) == 1 else None
         if "hierarchy" in given:
             read["hierarchy"] = _read_hierarchy(given["hierarchy"], X, n)
+        if "background" in given:
+            read["background"] = _read_background(per_row("background", given["background"], X, n))
         roles = {role: source_columns(role, value, X) for role, value in {"y": y, **given}.items()}
         if y is not None and not roles["y"] and isinstance(X, pd.DataFrame):
             read["target"] = target = _with_twin(read["target"], X)
@@ -112,6 +116,11 @@ class Samples:
     @property
     def y(self) -> Array | None:
         return None if self.target is None else self.target.values
+
+    @property
+    def presences(self) -> Array:
+        """The positions of the rows that are no background."""
+        return np.arange(self.n) if self.background is None else np.flatnonzero(~self.background)
 
     @property
     def columns_with_roles(self) -> list[Any]:
@@ -134,11 +143,12 @@ class Samples:
             group_labels=None,
             hierarchy=self.hierarchy
             and {k: renumbered(v[rows]) for k, v in self.hierarchy.items()},
+            background=None if self.background is None else self.background[rows],
         )
 
     def completed_by(self, other: "Samples") -> "Samples":
         """These samples, with whatever only ``other`` knows of the same rows."""
-        names = ("target", "coordinates", "timestamps", "groups", "hierarchy")
+        names = ("target", "coordinates", "timestamps", "groups", "hierarchy", "background")
         gaps = {name: getattr(other, name) for name in names if getattr(self, name) is None}
         if self.groups is None:
             gaps["group_labels"] = other.group_labels
@@ -312,6 +322,22 @@ def _series(name: str, value: Any) -> pd.Series | pd.DataFrame:
             )
         value = value.ravel()
     return pd.Series(value, copy=False)
+
+
+def _read_background(value: Any) -> Mask:
+    marks, name = np.asarray(value, dtype=object).ravel(), arg("background")
+    is_background, is_not = (pd.Series(marks).eq(k).to_numpy() for k in (1, 0))
+    if not (is_background | is_not).all() or len(marks) != len(value):
+        raise ValueError(
+            f"{name} must be true or 1 for each background row, and false or 0 for the others; "
+            f"got {listing(pd.unique(marks), 4)}."
+        )
+    if is_background.all() or is_not.all():
+        raise ValueError(
+            f"{name} marks {'every' if is_background.all() else 'no'} row. It must tell the "
+            "background from the presences."
+        )
+    return is_background
 
 
 def _read_hierarchy(value: Any, X: Any, n: int) -> dict[str, Array]:

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from spatialcv._common import Array
 from spatialcv.folds.result import Folds
 from spatialcv.rows.columns import source_columns
 from spatialcv.rows.frames import as_pandas
@@ -53,6 +55,15 @@ def as_folds(cv: Any, samples: Samples) -> Folds:
         return Folds.from_splits(cv, bare)
     X = np.zeros((samples.n, 1)) if samples.X is None else samples.X
     return Folds.from_splits(cv.split(X, samples.y, **asked_for(cv, samples)), bare, cv)
+
+
+def folds_among(cv: Any, samples: Samples, rows: Array, keep_X: bool = True) -> Folds:
+    """The folds of some rows. If a row comes more than once, its copies stay together."""
+    if (np.diff(rows) > 0).all() or len(distinct := pd.unique(rows)) == len(rows):
+        return as_folds(cv, samples.take(rows, keep_X=keep_X))
+    folds, row = as_folds(cv, samples.take(distinct, keep_X=keep_X)), pd.factorize(rows)[0]
+    sides = ([mask[row] for mask in folds.masks(fold)] for fold in range(len(folds)))
+    return Folds.from_splits(sides, samples.take(rows, keep_X=keep_X), folds.splitter)
 
 
 def asked_for(cv: Any, samples: Samples) -> dict[str, Any]:

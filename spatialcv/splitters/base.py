@@ -69,6 +69,7 @@ class Splitter(BaseCrossValidator):
         timestamps: Columns | None = None,
         end_times: Columns | None = None,
         hierarchy: Hierarchy | None = None,
+        background: Column | None = None,
     ) -> Folds:
         """Split the rows, and return the result for scoring, mapping and saving.
 
@@ -81,8 +82,9 @@ class Splitter(BaseCrossValidator):
             timestamps: A time for each row, or a column name.
             end_times: When each row's outcome ends, for the purged splitters.
             hierarchy: Nested labels, coarsest first, for ``HierarchicalGroupKFold``.
+            background: Which rows are background and not absences, or a column name.
         """
-        values = (groups, coordinates, timestamps, end_times, hierarchy)
+        values = (groups, coordinates, timestamps, end_times, hierarchy, background)
         given = dict(zip(METADATA, values, strict=True))
         for name in METADATA:
             if name not in self.needs() and given.pop(name) is not None:
@@ -99,6 +101,7 @@ class Splitter(BaseCrossValidator):
         timestamps: Columns | None = None,
         end_times: Columns | None = None,
         hierarchy: Hierarchy | None = None,
+        background: Column | None = None,
     ) -> Iterator[tuple[Array, Array]]:
         """Yield ``(train, test)`` row positions. The arguments are those of ``make_folds``."""
         return iter(
@@ -110,6 +113,7 @@ class Splitter(BaseCrossValidator):
                 timestamps=timestamps,
                 end_times=end_times,
                 hierarchy=hierarchy,
+                background=background,
             )
         )
 
@@ -226,10 +230,14 @@ class Splitter(BaseCrossValidator):
             if isinstance(value, Splitter):
                 own[name] = value.detached(samples)
             elif name == "prediction_area":
-                own[name] = prediction_points(value, samples)
+                own[name] = self.own_area(samples)
             else:
                 own[name] = copy.deepcopy(value)
         return self.changed(**own)
+
+    def own_area(self, samples: Samples) -> Any:
+        """Our own copy of as much of the prediction area as this splitter reads."""
+        return prediction_points(self.parameter("prediction_area"), samples)
 
     # Like scikit-learn's own splitters, these have no get_params, which LassoCV would trip on.
     def __sklearn_clone__(self) -> Self:

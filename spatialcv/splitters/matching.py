@@ -1,24 +1,25 @@
 """Folds whose test rows are as far from training as the map's cells are from the samples."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from spatialcv._common import Array, Seed, arg, in_python, random_stream
+from spatialcv._common import Array, Seed, arg, check_choice, in_python, random_stream
 from spatialcv.covariates.areas import prediction_points
+from spatialcv.covariates.featurespace import FeatureSpace
 from spatialcv.folds import knndm
-from spatialcv.folds.assignment import balance, require_units
+from spatialcv.folds.assignment import balance, class_table, require_units
 from spatialcv.folds.exclusions import Radii
+from spatialcv.folds.layouts import AmongFeatures, Layout, OnTheGround
 from spatialcv.folds.nndm import matching_radii
 from spatialcv.folds.plan import Plan
-from spatialcv.folds.testsets import EachRow, Partition, Partitions
+from spatialcv.folds.testsets import Partition, Partitions, one_by_one
 from spatialcv.geo.lengths import resolve_ground_length
-from spatialcv.geo.space import Space
-from spatialcv.geo.tilings.blocks import Blocks, flatten
-from spatialcv.geo.tilings.regions import Voronoi
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.spatial import SpatialSplitter
-from spatialcv.typing import Area
+from spatialcv.typing import Area, Column
 
 MAX_NNDM_ROWS = 30_000
 _MOST_SCATTERED = 200_000  # locations; with more, plain random folds are as even
@@ -30,6 +31,7 @@ class MatchingSplitter(SpatialSplitter):
 
     _: KW_ONLY
     prediction_area: Area
+    background: Column | None = None
 
 
 @dataclass(eq=False, repr=False)
@@ -45,6 +47,8 @@ class NNDM(MatchingSplitter):
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         prediction_area: Points, polygons, or the paths of rasters.
+        background: Which rows are background and not absences, or a column name.
+            Only the others are then tested, and distances are matched among them.
         phi: Match distances only up to this one, such as the range of the autocorrelation.
         min_train: Stop dropping a row's neighbours once this share of the rows is left.
 
@@ -69,12 +73,13 @@ class NNDM(MatchingSplitter):
     def plan(self, samples: Samples) -> Plan:
         if not 0 <= self.min_train < 1:
             raise ValueError(f"min_train must be a share from 0 up to 1; got {self.min_train!r}.")
-        if samples.n > MAX_NNDM_ROWS:
+        presences = samples if samples.background is None else samples.take(samples.presences)
+        if presences.n > MAX_NNDM_ROWS:
             raise ValueError(
-                f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {samples.n:,}. Use KNNDM."
+                f"NNDM takes up to {MAX_NNDM_ROWS:,} rows; got {presences.n:,}. Use KNNDM."
             )
-        require_units(samples.n, 2, "row")
-        locations = samples.need("coordinates", self)
+        require_units(presences.n, 2, "row" if presences is samples else "presence")
+        locations = presences.need("coordinates", self)
         rows, targets = locations.ground, prediction_points(self.prediction_area, samples)
         phi = np.inf
         if self.phi not in (None, "max"):
@@ -85,9 +90,10 @@ class NNDM(MatchingSplitter):
             phi = rows.surface.chord(phi)
         else:
             predicted = locations.to_nearest(targets)
-        groups = samples.groups if samples.groups is not None and samples.groups.ndim == 1 else None
+        groups = presences.groups
+        groups = groups if groups is not None and groups.ndim == 1 else None
         radii = matching_radii(rows, predicted, phi, self.min_train, groups)
-        return Plan(EachRow(samples.n), (Radii(radii),))
+        return Plan(one_by_one(samples), (Radii(radii),))
 
 
 @dataclass(eq=False, repr=False)
@@ -104,11 +110,16 @@ class KNNDM(MatchingSplitter):
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
         prediction_area: Points, polygons, or the paths of rasters.
+        background: Which rows are background and not absences, or a column name.
+            Distances are then matched among the others, and each fold gets both kinds if it can.
         max_fold_share: The largest share of the rows that one fold may test.
         n_repeats: Use this many of the best partitions, which steadies the score.
         distance_scale: Aim for this multiple of the prediction distances. Each fold trains on fewer
             rows than the final model, so an exact match errs on the pessimistic side.
         random_state: The seed.
+        space: ``"features"`` matches the distances between standardised features, in place of those
+            on the ground. The prediction area must then be a table or rasters that hold them.
+        features: The columns for that. By default, all but geometry, the target and metadata.
 
     Raises:
         ValueError: When splitting, if no clustering keeps within ``max_fold_share``.
@@ -129,35 +140,48 @@ class KNNDM(MatchingSplitter):
     n_repeats: int = 1
     distance_scale: float = 1.0
     random_state: Seed = 0
+    space: Literal["ground", "features"] = "ground"
+    features: Sequence[Hashable] | None = None
 
-    def plan(self, samples: Samples) -> Plan:
-        k, share = self.n_splits, self.max_fold_share
-        if not 1 / k <= share <= 1:
-            raise ValueError(f"max_fold_share must be from 1/n_splits to 1; got {share!r}.")
+    def needs(self) -> set[str]:
+        return super().needs() | ({"X", "y"} if self.space == "features" else set())
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if not 1 / self.n_splits <= self.max_fold_share <= 1:
+            raise ValueError(
+                f"max_fold_share must be from 1/n_splits to 1; got {self.max_fold_share!r}."
+            )
         if not self.distance_scale > 0:
             raise ValueError(f"distance_scale must be above 0; got {self.distance_scale!r}.")
-        locations = samples.need("coordinates", self)
-        targets = prediction_points(self.prediction_area, samples)
-        sites, site = locations.ground.sites
-        require_units(len(sites), k, "distinct location")
-        atom = knndm.atoms_of_sites(site, samples.groups, k, share)
-        predicted = locations.to_nearest(targets, as_points=sites.shapes is None)
-        rng = random_stream(self.random_state)
-        if not knndm.is_clustered(sites, predicted):
-            return self._at_random(sites, site, atom, rng)
+        check_choice("space", self.space, ("ground", "features"))
+        if self.features is not None and self.space == "ground":
+            raise ValueError(
+                f"features is for {arg('space', 'features')}. Add that, or leave it out."
+            )
 
-        flat, lay_on = flatten(sites)
-        found = knndm.search(
-            sites,
-            flat.embedded,
-            np.bincount(site),
-            atom,
-            predicted * self.distance_scale,
-            k,
-            share,
-            self.n_repeats,
-            rng,
+    def own_area(self, samples: Samples) -> Any:
+        if self.space == "ground":
+            return super().own_area(samples)
+        return FeatureSpace.read(samples, self.features, self.prediction_area).area
+
+    def plan(self, samples: Samples) -> Plan:
+        k, share, layout = self.n_splits, self.max_fold_share, self._layout(samples)
+        presences, noun = samples.presences, layout.noun
+        require_units(
+            layout.n_sites, k, f"distinct {noun}" + " of a presence" * (len(presences) < samples.n)
         )
+        ties = None if layout.ties is None else layout.ties[presences]
+        site = layout.site[presences]
+        atom = knndm.atoms_of_sites(site, ties, k, share)
+        rng = random_stream(self.random_state)
+        if not knndm.is_clustered(layout.spacing(), layout.predicted):
+            return self._at_random(samples, layout, atom, rng)
+
+        unit = atom[layout.site]
+        others = None if samples.background is None else np.bincount(unit, samples.background)
+        search = knndm.Search(layout, np.bincount(site), atom, others, k, share)
+        found = search.best(layout.predicted * self.distance_scale, self.n_repeats, rng)
         if not found:
             raise ValueError(
                 f"No clustering gives {k} folds with at most {share:.0%} of the rows in each. "
@@ -166,24 +190,34 @@ class KNNDM(MatchingSplitter):
         repeats = []
         for repeat in range(self.n_repeats):
             best = found[repeat % len(found)]
-            cluster = best.cluster_of_atom[atom]
-            tiling = lay_on(Voronoi.around_sites(flat, cluster))
-            blocks = Blocks(tiling, np.arange(len(best.fold_of_cluster)), on_ground=True)
-            repeats.append(Partition(cluster[site], best.fold_of_cluster, blocks))
-        w = locations.describe(float(np.mean([best.w for best in found])))
-        return Plan(
-            Partitions(tuple(repeats), k, "block"), notes={"distance mismatch W": f"about {w}"}
-        )
+            cluster = best.cluster_of_atom[unit]
+            repeats.append(Partition(cluster, best.fold_of_cluster, layout.blocks(cluster)))
+        w = layout.describe(float(np.mean([best.w for best in found])))
+        tests = Partitions(tuple(repeats), k, "block" if self.space == "ground" else "cluster")
+        return Plan(tests, notes={"distance mismatch W": f"about {w}"})
+
+    def _layout(self, samples: Samples) -> Layout:
+        if self.space == "features":
+            space = FeatureSpace.read(samples, self.features, self.prediction_area)
+            return AmongFeatures.of(samples, space.points, space.targets)
+        samples.need("coordinates", self)
+        return OnTheGround.of(samples, prediction_points(self.prediction_area, samples))
 
     def _at_random(
-        self, sites: Space, site: Array, atom: Array, rng: np.random.RandomState
+        self, samples: Samples, layout: Layout, atom: Array, rng: np.random.RandomState
     ) -> Plan:
-        k, unit, repeats = self.n_splits, atom[site], []
+        k, unit, repeats = self.n_splits, atom[layout.site], []
         rows = np.bincount(unit)
+        if samples.background is not None:  # which need not follow its nearest presence here
+            unit = knndm.atoms_of_sites(layout.own_site, layout.ties, k, self.max_fold_share)
+            unit = unit[layout.own_site]
+            rows = class_table(unit, samples.background.astype(np.intp))
         # Joined sites have no one position, and a large unit leaves no choice of fold.
-        free = len(rows) == len(sites) <= _MOST_SCATTERED and rows.max() * k**2 <= len(unit)
+        free = rows.shape == (layout.n_sites,) and rows.max() * k**2 <= len(unit)
         for _ in range(self.n_repeats):
-            fold = knndm.scatter(sites, rows, k, rng) if free else balance(rows, k, rng)
-            repeats.append(Partition(unit, fold))
+            if free and isinstance(layout, OnTheGround) and len(rows) <= _MOST_SCATTERED:
+                repeats.append(Partition(unit, knndm.scatter(layout.sites, rows, k, rng)))
+            else:
+                repeats.append(Partition(unit, balance(rows, k, rng)))
         notes = {"at random": "because the samples already cover the prediction area"}
-        return Plan(Partitions(tuple(repeats), k, "location"), notes=notes)
+        return Plan(Partitions(tuple(repeats), k, layout.noun), notes=notes)

@@ -20,7 +20,7 @@ from spatialcv.folds.assignment import balance, class_table, deal, require_units
 from spatialcv.folds.exclusions import Buffer, RowBuffer
 from spatialcv.folds.plan import Plan
 from spatialcv.folds.strata import strata
-from spatialcv.folds.testsets import EachRow, Partition, Partitions
+from spatialcv.folds.testsets import Partition, Partitions, one_by_one
 from spatialcv.geo.lengths import Length, resolve_length
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.points.variogram import fit_variogram
@@ -36,7 +36,7 @@ from spatialcv.rows.polygons import read_blocks
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.base import Splitter
 from spatialcv.splitters.grouped import GroupKFold, StratifiedGroupKFold
-from spatialcv.typing import CRS, Columns, Coordinates, Shapes
+from spatialcv.typing import CRS, Column, Columns, Coordinates, Shapes
 
 
 @dataclass(eq=False, repr=False)
@@ -52,7 +52,8 @@ class SpatialSplitter(Splitter):
     def needs(self) -> set[str]:
         sizes = (self.parameter("block_size"), self.parameter("buffer_size"))
         reads_y = self.parameter("stratify") or "auto" in sizes
-        return {"coordinates", "groups"} | ({"y"} if reads_y else set())
+        optional = {"y": reads_y, "background": "background" in self.parameters()}
+        return {"coordinates", "groups"} | {name for name, reads in optional.items() if reads}
 
     def full_plan(self, samples: Samples) -> Plan:
         if samples.coordinates is not None and not isinstance(self.parameter("blocks"), str):
@@ -93,6 +94,8 @@ class SpatialBlockCV(SpatialSplitter):
         stratify: Also balance the classes of y, or its quintiles if it is continuous.
         n_repeats: Repeat with the grid moved and the blocks dealt afresh.
         random_state: The seed. None draws new folds on each call.
+        background: Which rows are background and not absences, or a column name.
+            Balanced blocks then give each fold its share of both kinds.
 
     Raises:
         ValueError: When splitting, if there are fewer occupied blocks than folds.
@@ -115,6 +118,7 @@ class SpatialBlockCV(SpatialSplitter):
     stratify: bool = False
     n_repeats: int = 1
     random_state: Seed = 0
+    background: Column | None = None
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -155,6 +159,10 @@ class SpatialBlockCV(SpatialSplitter):
             return kind(self.n_splits, random_state=self.random_state).plan(samples)
         locations = samples.need("coordinates", self)
         classes = strata(samples.need("target", arg("stratify", True))) if self.stratify else None
+        if classes is None and samples.background is not None and self.assignment == "balanced":
+            kinds: Array | None = samples.background.astype(np.intp)
+        else:
+            kinds = classes
         size = None if self.blocks is not None else self._block_size(samples, buffer)
         if size is None:
             own_blocks, on_ground = read_blocks(self.blocks, locations)
@@ -173,7 +181,7 @@ class SpatialBlockCV(SpatialSplitter):
             cure = f"use a {arg('block_size')} under {size.label}" if size else "give more blocks"
             require_units(len(keys), self.n_splits, "occupied block", cure)
             blocks = Blocks(tiling, keys, on_ground)
-            load = counts if classes is None else class_table(unit, classes)
+            load = counts if kinds is None else class_table(unit, kinds)
             repeats.append(Partition(unit, self._assign(blocks, load, rng), blocks))
         if classes is not None:
             self._warn_of_scarce_classes(samples, classes, repeats[0])
@@ -202,7 +210,9 @@ class SpatialBlockCV(SpatialSplitter):
         locations = samples.need("coordinates")
         shape = "hexagon" if self.block_shape == "hexagon" else "grid"
         margin = buffer.value if buffer and buffer.on_ground else 0
-        size = default_size(locations.ground, shape, self._parts(samples), margin)
+        # Background is everywhere, and it is the presences that must fill the folds.
+        sampled = locations if samples.background is None else locations.take(samples.presences)
+        size = default_size(sampled.ground, shape, self._parts(samples), margin)
         return Length.ground(size, locations)
 
     def _parts(self, samples: Samples) -> int:
@@ -251,6 +261,7 @@ class BufferedSpatialCV(SpatialBlockCV):
         stratify: Also balance the classes of y, or its quintiles if it is continuous.
         n_repeats: How many times to deal the folds afresh.
         random_state: The seed. None draws new folds on each call.
+        background: As for ``SpatialBlockCV``.
         buffer_size: Training rows are strictly farther than this from every test row: ``"5 km"``,
             ``"10%"``, ``"auto"`` or a number. Shapes are measured edge to edge, so 0 excludes those
             that touch. ``"2 neighbours"`` also excludes those that touch them, which is queen
@@ -291,6 +302,8 @@ class BufferedLeaveOneOut(SpatialSplitter):
         groups: Labels or a column name. No group is on both sides of a split.
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+        background: Which rows are background and not absences, or a column name.
+            Only the others are then tested. Background outside the buffer trains.
 
     Raises:
         ValueError: When splitting, if a fold is left with no training rows.
@@ -306,10 +319,12 @@ class BufferedLeaveOneOut(SpatialSplitter):
     """
 
     buffer_size: str | float
+    _: KW_ONLY
+    background: Column | None = None
 
     def plan(self, samples: Samples) -> Plan:
         size = self.length("buffer_size", samples)
-        return Plan(EachRow(samples.n), (RowBuffer(size),), {"buffer": size.label})
+        return Plan(one_by_one(samples), (RowBuffer(size),), {"buffer": size.label})
 
 
 def _refuse_one_location(locations: Locations) -> None:

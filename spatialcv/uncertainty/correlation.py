@@ -1,6 +1,6 @@
 """The correlation of errors in space and time, and its sum over the pairs in each group of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -58,6 +58,24 @@ class Correlation:
     lasting_share: float
     durations: Array
     memory: Array
+
+    def disattenuated(self, reliability: float) -> "Correlation":
+        """That of the true errors, if these were seen with noise that is each row's alone."""
+        if reliability == 1:
+            return self
+        share = min(self.lasting_share / reliability, 1)
+        memory = self.memory * (1 - self.lasting_share) / max(1 - share, 1e-9)
+
+        def raised(part: Array, most: float) -> Array:
+            return part * min(1 / reliability, most / max(part.sum(), 1e-300))
+
+        return replace(
+            self,
+            lasting=raised(self.lasting, share),
+            passing=raised(self.passing, 1 - share),
+            lasting_share=share,
+            memory=raised(memory, 1),
+        )
 
     def remembered(self, lag: Array) -> Array:
         terms = (w * np.exp(-lag / d) for w, d in zip(self.memory, self.durations, strict=True))

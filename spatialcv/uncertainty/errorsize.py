@@ -16,7 +16,7 @@ _SHRINKAGE, _PRIOR_ROWS = 0.03, 8
 
 
 @dataclass(frozen=True, eq=False)
-class _Terms:
+class SignTerms:
     """``r, r², log(s₁ + c₁), log(s₂ + c₂), ...``, each standardised.
 
     r is the rank of the first sign, which is the prediction itself. The others are never negative.
@@ -43,7 +43,7 @@ class _Terms:
 
 @dataclass(frozen=True, eq=False)
 class _Regression:
-    terms: _Terms
+    terms: SignTerms
     slopes: Array
     intercept: float
 
@@ -56,7 +56,7 @@ class ErrorSize(_Regression):
 
     @classmethod
     def fit(cls, signs: list[Array], errors: Array, n_rows: int) -> Self:
-        terms, size = _Terms.of(signs), np.abs(errors)
+        terms, size = SignTerms.of(signs), np.abs(errors)
         if not (mean := size.mean()):
             return cls(terms, np.zeros(len(terms.means)), -np.inf)
         model = GammaRegressor(alpha=_shrinkage(n_rows), max_iter=1000)
@@ -72,7 +72,7 @@ class ErrorChance(_Regression):
 
     @classmethod
     def fit(cls, signs: list[Array], is_wrong: Array, n_rows: int) -> Self:
-        terms, share = _Terms.of(signs), is_wrong.mean()
+        terms, share = SignTerms.of(signs), is_wrong.mean()
         if share in (0, 1):
             return cls(terms, np.zeros(len(terms.means)), np.inf if share else -np.inf)
         # A wrong class tells less than a residual does, by its variance.

@@ -66,11 +66,13 @@ def _draw_distribution(axes: Axes, values: Array, colour: str, label: str) -> No
 
 
 def plot_distances(report: Any) -> Sheet:
-    w = report.locations.describe(report.wasserstein)
+    w = report.describe(report.wasserstein)
     sheet = Sheet(6.5, 4, f"The folds are {report.verdict} (W = {w})")
     axes = sheet.subplots()
     longest = max(report.prediction_to_sample.max(), report.test_to_training.max())
-    scale, unit = distance_unit(report.locations, longest)
+    scale, unit = 1.0, "standard deviations of the features"
+    if report.locations is not None:
+        scale, unit = distance_unit(report.locations, longest)
     _draw_distribution(
         axes, report.prediction_to_sample * scale, BLUE, "Prediction point to nearest sample"
     )

@@ -146,13 +146,13 @@ def _rows(
     folds: Folds, locations: Locations, first_fold: Array, chosen: Sequence[int], remarks: list[str]
 ) -> tuple[Array, object]:
     """One row for each location and fold, thinned if there are too many."""
-    one_by_one = folds.plan.one_by_one
-    columns = [locations.x, locations.y] + ([] if one_by_one else [first_fold])
+    singly = folds.plan.space.tests.single_rows
+    columns = [locations.x, locations.y] + ([first_fold] if singly is None else [])
     distinct = first_rows(joint_codes(*columns))
     drawn = distinct[sample_positions(len(distinct), MOST_POINTS)]
     if len(drawn) < len(distinct):
         remarks.append(f"Points are thinned: {len(drawn):,} of {len(locations):,} rows are drawn.")
-    drawn = np.union1d(drawn, chosen) if one_by_one else drawn
+    drawn = drawn if singly is None else np.union1d(drawn, singly[list(chosen)])
     shown = locations.take(drawn)
     if shown.shapes is not None and len(drawn) > MOST_SHAPES:
         remarks.append("Shapes are drawn as their representative points.")

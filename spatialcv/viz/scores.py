@@ -66,6 +66,23 @@ def plot_selection_path(search: "ForwardSelection") -> Sheet:
     return sheet
 
 
+def plot_importance(importance: pd.DataFrame) -> Sheet:
+    shown = importance.head(_MOST_BARS)
+    title = f"The first {len(shown)} of {len(importance):,} features" * (
+        len(shown) < len(importance)
+    )
+    sheet, lines = Sheet(6, 1.1 + 0.26 * len(shown), title), range(len(shown))
+    axes = sheet.subplots()
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    axes.hlines(lines, shown["low"], shown["high"], BLUE, linewidth=1.2)
+    axes.plot(shown["importance"], lines, "o", color=BLUE, markersize=5)
+    axes.set_yticks(lines, map(str, shown.index), parse_math=False)
+    axes.set_ylim(len(shown) - 0.5, -0.5)
+    metric = importance.attrs.get("metric", "the score")
+    tidy(axes, f"How much {metric} worsens when shuffled, with its 95% interval")
+    return sheet
+
+
 def plot_selection_frequency(frequency: pd.Series) -> Sheet:
     shown = frequency.head(_MOST_BARS)
     sheet = Sheet(6, 0.9 + 0.24 * len(shown))

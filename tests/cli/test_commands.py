@@ -368,3 +368,32 @@ def test_daily_maps_from_a_cube(run):
     printed = run(f"{line} --time date -o a.nc --map-time 2004-06-03..2004-06-12")
     assert "Design: KNNDM" in printed and "is corrected for the prediction area" in printed
     assert xarray.load_dataset("a.nc")["high"].shape == (10, 50, 48)
+
+
+def test_surveys_backgrounds_and_importance_as_in_python(run):
+    survey = (
+        "evaluate data/loaloa.csv --target NO_INF --trials no_exam --features MAX9901,ELEVATION"
+    )
+    told = json.loads(run(f"{survey} --model linear --baseline interpolation --importance --json"))
+    result = scv.evaluate(
+        LinearRegression(),
+        scv.read_samples(DATA / "loaloa.csv"),
+        "NO_INF",
+        trials="NO_EXAM",
+        features=["MAX9901", "ELEVATION"],
+        cv=scv.SpatialBlockCV(),
+        baseline="interpolation",
+    )
+    assert told["estimate"] == pytest.approx(result.estimate)
+    assert told["baseline"] == pytest.approx(result.baseline)
+    harm = {line["feature"]: line["importance"] for line in told["importance"]}
+    assert harm == pytest.approx(result.importance()["importance"].to_dict())
+    assert "binomial_deviance" in run(f"{survey} --model gradient-boosting --early-stopping")
+    assert "coverage" in run(f"{survey} --model bayesian-ridge --scoring crps,coverage")
+
+    run("split rows.gpkg --method loo --buffer-size 2km --background label=0 -o loo.csv")
+    assert len(scv.read_folds("loo.csv")) == geopandas.read_file("rows.gpkg")["label"].sum()
+    among = "--method knndm --space features --features value --prediction-area rows.gpkg"
+    assert "KNNDM" in run(f"split rows.gpkg {among}")
+    presences = "evaluate rows.gpkg --target label --background label=0 --features value"
+    assert "boyce" in run(f"{presences} --model logistic")

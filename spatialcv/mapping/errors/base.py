@@ -9,7 +9,11 @@ import numpy as np
 
 from spatialcv._common import Array, arg
 from spatialcv.mapping.signs import Signs
+from spatialcv.predictions.table import OutOfFold
 from spatialcv.uncertainty.conformal import highest_level
+
+# Samples say little of how errors are shared between places, so that part of a variance is unsure.
+_DEGREES = 4
 
 
 class Request(NamedTuple):
@@ -57,27 +61,41 @@ class Means(NamedTuple):
         """Every row as a group of its own."""
         return cls(*terms, np.ones(len(terms.middle)), np.zeros(len(terms.middle)))
 
+    @property
+    def degrees(self) -> Array:
+        """The degrees of freedom of each variance."""
+        return _DEGREES / self.between_places.clip(0.01, 1)
+
+    @property
+    def expected_error(self) -> Array:
+        """The root mean square error of the prediction, with the part that was foreseen."""
+        return np.sqrt(self.variance + (self.middle - self.predicted) ** 2)
+
 
 @dataclass(frozen=True, eq=False)
 class ErrorModel(ABC):
     #: The distinct rows that it was fitted to.
     n_rows: int
 
-    @abstractmethod
     def columns(self, predictions: Any, signs: Signs, request: Request) -> dict[str, Array]:
         """What a map says of each prediction, up to its ``expected_error``."""
+        return self.of_means(Means.of_each(self.terms(predictions, signs)), request)
 
     @abstractmethod
     def terms(self, predictions: Any, signs: Signs) -> Terms:
         """What each prediction brings to a mean."""
 
     @abstractmethod
-    def standardised(self, observed: Array, terms: Terms) -> Array:
+    def standardised(self, table: OutOfFold, terms: Terms) -> Array:
         """The errors that were not foreseen, each over its own standard deviation."""
 
     @abstractmethod
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
         """The columns for means of several predictions."""
+
+    def reliability(self, table: OutOfFold, terms: Terms) -> float:
+        """The share of those errors' variance that the map has too, and is no noise of testing."""
+        return 1.0
 
     def check(self, request: Request, of_means: bool = False) -> None:
         most, (level, threshold) = highest_level(self.n_rows), request

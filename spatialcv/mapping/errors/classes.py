@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv, expit, logit
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from spatialcv._common import Array, arg, listing
-from spatialcv.mapping.errors.base import ErrorModel, Means, Request, Terms, around
+from spatialcv.mapping.errors.base import ErrorModel, Means, Request, Terms
+from spatialcv.mapping.errors.shares import beta_columns, check_share
 from spatialcv.mapping.signs import Signs
 from spatialcv.predictions.classes import Classes, Classification
 from spatialcv.predictions.table import OutOfFold
@@ -47,11 +48,7 @@ class ClassErrors(ErrorModel):
                 f"{arg('threshold')} is for numbers. A classifier gives each class's probability, "
                 "so leave it out."
             )
-        if request.threshold is not None and not 0 <= request.threshold <= 1:
-            raise ValueError(
-                f"{arg('threshold')} is a share of the event here, from 0 to 1; got "
-                f"{request.threshold!r}."
-            )
+        check_share(request)
 
     def columns(self, predictions: Classes, signs: Signs, request: Request) -> dict[str, Array]:
         # No choice of the likeliest class is worse than a guess.
@@ -64,18 +61,11 @@ class ClassErrors(ErrorModel):
         predicted, variance = predictions.as_numbers()[:, self.outcome.event], chance * (1 - chance)
         return Terms(predicted, chance, np.sqrt(variance), variance)
 
-    def standardised(self, observed: Array, terms: Terms) -> Array:
-        return ((observed == self.outcome.event) - terms.middle) / terms.spread.clip(0.1)
+    def standardised(self, table: OutOfFold, terms: Terms) -> Array:
+        return ((table.observed == self.outcome.event) - terms.middle) / terms.spread.clip(0.1)
 
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
-        share = means.middle
-        worth = (share * (1 - share) / means.variance - 1).clip(1e-3)  # in independent rows
-        shapes = worth * share, worth * (1 - share)
-        columns = around(means.predicted, *(betaincinv(*shapes, p) for p in request.tails))
-        columns["expected_error"] = np.sqrt(means.variance + (share - means.predicted) ** 2)
-        if request.threshold is not None:
-            columns["probability_above"] = 1 - betainc(*shapes, request.threshold)
-        return columns
+        return beta_columns(means, request)
 
 
 def require_two_classes(outcome: Classification) -> None:

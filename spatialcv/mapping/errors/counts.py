@@ -57,11 +57,8 @@ class CountErrors(ErrorModel):
         variance = (1 + self.clumping) * mean + self.doubt * mean**2
         return Terms(predictions.predicted, mean, self.typical * mean, variance)
 
-    def standardised(self, observed: Array, terms: Terms) -> Array:
-        return (observed - terms.middle) / np.sqrt(terms.variance + 0.01)
-
-    def columns(self, predictions: Values, signs: Signs, request: Request) -> dict[str, Array]:
-        return self.of_means(Means.of_each(self.terms(predictions, signs)), request)
+    def standardised(self, table: OutOfFold, terms: Terms) -> Array:
+        return (table.observed - terms.middle) / np.sqrt(terms.variance + 0.01)
 
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
         one = means.one_case.clip(1e-150)
@@ -72,7 +69,7 @@ class CountErrors(ErrorModel):
         low, high = ([each.quantile(p) for each in (count, noise)] for p in request.tails)
         columns = around(means.predicted, one * np.minimum(*low), one * np.maximum(*high))
         columns["low"] = columns["low"].clip(0)
-        columns["expected_error"] = np.sqrt(means.variance + (means.middle - means.predicted) ** 2)
+        columns["expected_error"] = means.expected_error
         if request.threshold is not None:
             columns["probability_above"] = count.chance_above(request.threshold / one)
         return columns

@@ -57,11 +57,8 @@ class LumpErrors(ErrorModel):
         variance = (mean_square - mean**2).clip(1e-300)
         return Terms(predictions.predicted, mean, np.sqrt(variance), variance, zero, one)
 
-    def standardised(self, observed: Array, terms: Terms) -> Array:
-        return (observed - terms.middle) / terms.spread.clip(terms.spread.mean() / 3)
-
-    def columns(self, predictions: Values, signs: Signs, request: Request) -> dict[str, Array]:
-        return self.of_means(Means.of_each(self.terms(predictions, signs)), request)
+    def standardised(self, table: OutOfFold, terms: Terms) -> Array:
+        return (table.observed - terms.middle) / terms.spread.clip(terms.spread.mean() / 3)
 
     def of_means(self, means: Means, request: Request) -> dict[str, Array]:
         # A mean is at a limit only if all of its rows are, and they count as this many.
@@ -81,7 +78,7 @@ class LumpErrors(ErrorModel):
 
         columns = around(means.predicted, *map(quantile, request.tails))
         columns |= {end: self.between.scale.possible(columns[end]) for end in ("low", "high")}
-        columns["expected_error"] = np.sqrt(means.variance + (means.middle - means.predicted) ** 2)
+        columns["expected_error"] = means.expected_error
         if (limit := request.threshold) is not None:
             at = self.between.scale.possible(np.array(limit, float))
             below = betainc(*shapes, at) if self.are_shares else gammainc(shape, at * shape / mean)

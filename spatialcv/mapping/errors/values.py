@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from spatialcv._common import Array
 from spatialcv.mapping.errors.base import ErrorModel, Means, Request, Terms, around
-from spatialcv.mapping.signs import Signs
+from spatialcv.mapping.signs import Signs, own_doubt
 from spatialcv.predictions.table import OutOfFold
 from spatialcv.predictions.values import Values
 from spatialcv.uncertainty.conformal import Conformal
@@ -16,8 +16,6 @@ from spatialcv.uncertainty.errorsize import ErrorSize
 from spatialcv.uncertainty.ranks import Ranks
 from spatialcv.uncertainty.scales import Scale, scales_for
 
-# Samples say little of how errors are shared between places, so that part of a variance is unsure.
-_DEGREES = 4
 _HALVINGS = 30
 _PRIOR_ROWS = 100  # the tilt is shrunk as if this many more rows had shown none
 
@@ -89,9 +87,9 @@ class ValueErrors(ErrorModel):
         spread = size * self.scale.slope(middle)
         return Terms(predictions.predicted, middle, spread, spread**2)
 
-    def standardised(self, observed: Array, terms: Terms) -> Array:
+    def standardised(self, table: OutOfFold, terms: Terms) -> Array:
         centre, size = self._back_on_scale(terms.middle, terms.spread)
-        return (self.scale.forward(observed) - centre) / size - self.z_mean + self.lean
+        return (self.scale.forward(table.observed) - centre) / size - self.z_mean + self.lean
 
     def _back_on_scale(self, middle: Array, spread: Array) -> tuple[Array, Array]:
         return self.scale.forward(middle), (spread / self.scale.slope(middle)).clip(1e-300)
@@ -126,8 +124,7 @@ class ValueErrors(ErrorModel):
         # The share of the variance that is left: 1 for one cell, and less for more.
         kept = (means.variance / (means.spread**2).clip(1e-300)).clip(0, 1)
         of_cell = self.z.quantile(chance, self.ranks(centre)) - self.z_mean
-        degrees = _DEGREES / means.between_places.clip(0.01, 1)
-        of_many = self.z_deviation * stdtrit(degrees, chance)
+        of_many = self.z_deviation * stdtrit(means.degrees, chance)
         # A skewed cell's mean lies above its median, and the mean of many lies there too.
         wide_centre = self.scale.forward(means.middle + self.lean * means.spread)
         centre = kept * (centre + size * self.z_mean) + (1 - kept) * wide_centre
@@ -151,4 +148,5 @@ def _on_scale(scale: Scale, predictions: Values, signs: Signs) -> tuple[Array, A
     """The prediction, the second forest's gap from it, and the signs of the error's size."""
     predicted = scale.forward(predictions.predicted)
     gap = scale.forward(signs.forest[:, 0]) - predicted
-    return predicted, gap, [predictions.predicted, signs.spread, np.abs(gap), signs.novelty]
+    of_size = [predictions.predicted, signs.spread, np.abs(gap), signs.novelty]
+    return predicted, gap, of_size + own_doubt(predictions)

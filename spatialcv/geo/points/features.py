@@ -80,6 +80,11 @@ class FeatureNeighbours:
         return counts
 
 
+def in_deviations(distance: float) -> str:
+    """A distance between standardised features, in words."""
+    return f"{distance:.3g} standard deviations"
+
+
 def _lengths(vectors: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
