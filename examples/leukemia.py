@@ -33,4 +33,4 @@ result = comparison.results["Poisson"]
 print(comparison, result, result.residual_autocorrelation(), sep="\n\n")
 result.folds.to_file(OUTPUT / "leukemia_map.html", columns=["AREAKEY", "AREANAME"])
 result.folds.to_file(OUTPUT / "leukemia_map.gpkg")
-result.to_file(OUTPUT / "leukemia_report.html")
+result.to_file(OUTPUT / "leukemia_report.html", columns=["AREANAME"])

@@ -33,7 +33,6 @@ models = {
 }
 comparison = scv.compare(models, days, "PM10", **study)
 print(comparison, end="\n\n")
-comparison.plot().savefig(OUTPUT / "pm10_models.png")
 
 # The simpler of the two is reported. The spatial R² is what a study of long-term exposure needs.
 result = comparison.results["linear with lag"]
@@ -45,3 +44,4 @@ print(result.calibration(), result.residual_autocorrelation(), sep="\n")
 result.predict_raster(raster, OUTPUT / "pm10_2005-02-08.tif", timestamp="2005-02-08")
 result.folds.to_file(OUTPUT / "pm10_map.html", columns=["station_id"])
 result.to_file(OUTPUT / "pm10_report.html")
+comparison.to_file(OUTPUT / "pm10_models.html")

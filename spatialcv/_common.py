@@ -158,3 +158,18 @@ def number(value: Any) -> str:
     if pd.isna(value):
         return "n/a"
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def to_digits(value: Any, width: float = np.nan) -> str:
+    """With as many digits as give two of an interval of this width, or else with three."""
+    if pd.isna(value):
+        return "n/a"
+    if not np.isfinite(value) or not (0 < width < np.inf or value):
+        return f"{value:g}"
+    place = (
+        np.floor(np.log10(width)) - 1 if 0 < width < np.inf else np.floor(np.log10(abs(value))) - 2
+    )
+    # An interval that is a mere rounding error would ask for more digits than there are.
+    place = max(place, np.floor(np.log10(abs(value) or 1e-300)) - 6)
+    rounded = round(float(value), -int(place)) + 0.0
+    return f"{rounded:.3g}" if place < -9 else f"{rounded:,.{max(-int(place), 0)}f}"

@@ -48,7 +48,8 @@ def write_folds(
     basemap: Basemap,
 ) -> None:
     suffix, extra = format_of(path), _columns(folds, columns, rows)
-    used = {"columns": extra is not None, "outline": outline is not None, "basemap": basemap}
+    has_outline = outline is not None and outline is not False
+    used = {"columns": extra is not None, "outline": has_outline, "basemap": basemap}
     for option in used:
         if used[option] and option not in OPTIONS[suffix]:
             raise ValueError(f"A {suffix} file has no place for {option}. Leave it out.")

@@ -29,3 +29,13 @@ def counties():
 @pytest.fixture(scope="session")
 def tracts():
     return geopandas.read_file(DATA / "ny_leukemia.gpkg")
+
+
+@pytest.fixture(autouse=True)
+def same_draws_in_any_order(request):
+    """A module's generator is put back after each test, whichever tests a worker is given."""
+    generator = getattr(request.module, "RNG", None)
+    state = generator and generator.bit_generator.state
+    yield
+    if generator:
+        generator.bit_generator.state = state

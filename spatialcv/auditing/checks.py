@@ -1,5 +1,6 @@
 """Audit anyone's splits for leakage."""
 
+import html
 import textwrap
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ _CHECKS = (
     targets.class_balance,
     targets.target_leakage,
 )
+_COLOURS = {FAILED: "#d0410f", NEEDS_REVIEW: "#a87600", PASSED: "#00876a"}
 _NEED_NO_FOLDS = ("row_overlap", "target_leakage")
 
 
@@ -88,6 +90,17 @@ class Audit:
             for name, c in self.checks.items()
         }
         return {"overall_status": self.overall_status, "checks": checks}
+
+    def _repr_html_(self) -> str:
+        def coloured(status: str) -> str:
+            return f'<b style="color:{_COLOURS.get(status, "inherit")}">{status}</b>'
+
+        cell = '<td style="text-align:left">{}</td>'.format
+        rows = (
+            f"<tr>{cell(name)}{cell(coloured(c.status))}{cell(html.escape(c.message))}</tr>"
+            for name, c in self.checks.items()
+        )
+        return f"<p>Audit: {coloured(self.overall_status)}</p><table>{''.join(rows)}</table>"
 
     def __repr__(self) -> str:
         lines = [

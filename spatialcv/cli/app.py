@@ -58,13 +58,20 @@ def split(
         str | None, Option(help="Columns to copy to the outputs, with commas.")
     ] = None,
     no_rows: Annotated[bool, Option("--no-rows", help="Write blocks and counts alone.")] = False,
-    outline: Annotated[Path | None, Option(help="A file of borders to draw on maps.")] = None,
+    outline: Annotated[
+        Path | None, Option(help="A file of shapes to draw on maps, in place of borders.")
+    ] = None,
+    no_borders: Annotated[
+        bool, Option("--no-borders", help="Draw no coastlines or borders.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make folds, print their summary, and write maps and files."""
     from spatialcv.cli import commands
 
-    commands.split(source, design, output or [], columns, not no_rows, outline, overwrite)
+    commands.split(
+        source, design, output or [], columns, not no_rows, outline, not no_borders, overwrite
+    )
 
 
 @app.command()

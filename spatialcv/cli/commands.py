@@ -74,6 +74,7 @@ def split(
     columns: str | None,
     rows: bool,
     outline: Path | None,
+    borders: bool,
     overwrite: bool,
 ) -> None:
     from spatialcv.export import OPTIONS, format_of
@@ -85,7 +86,7 @@ def split(
     data = Input.read(source, columns)
     extras = {
         "columns": data.columns(columns, "--columns"),
-        "outline": outline and scv.read_samples(outline),
+        "outline": scv.read_samples(outline) if outline else None if borders else False,
     }
     for name, given in (("columns", columns), ("outline", outline)):
         if given and not any(name in options for options in takes):

@@ -161,6 +161,7 @@ class Input:
             timestamps=None if same_period else self.metadata["timestamps"],
             prediction_area=self.prediction_area,
             n_splits=n_splits,
+            background=self.metadata.get("background"),
         )
 
     def design(self, design: Design, same_period: bool = False) -> tuple[Any, dict[str, Any]]:

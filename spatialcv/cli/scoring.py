@@ -80,13 +80,16 @@ def evaluate(
         "not_applicable": listed(modelling.not_applicable),
     }
     if len(models) != 1:
-        if outputs or by or modelling.zones or modelling.importance:
+        is_reported = bool(outputs) and all(path.suffix.lower() == ".html" for path in outputs)
+        if modelling.zones or ((outputs or by or modelling.importance) and not is_reported):
             raise ValueError(
-                "-o, --zones, --importance and --scores-by are for one --model. Compare first, "
-                "then choose."
+                "Maps, predictions and --zones are for one --model. Several can go in a report "
+                "with -o and an .html file, which then holds any --scores-by and --importance."
             )
         comparison = scv.compare(models, data.table, data.target, **options)
         data.tell()
+        for path in outputs:
+            comparison.to_file(path, scores_by=by, importance=modelling.importance)
         return _print_comparison(comparison, as_json)
     result = scv.evaluate(next(iter(models.values())), data.table, data.target, **options)
     data.tell()
@@ -112,7 +115,7 @@ def evaluate(
         if means is not None and path.suffix.lower() in TABLES:
             write_zones(means, path)
         else:
-            _write(result, path, modelling, covariates)
+            _write(result, path, modelling, covariates, by)
         print(f"Wrote {path}", file=sys.stderr if as_json else sys.stdout)
     return result.overall_status != "FAILED"
 
@@ -174,9 +177,9 @@ def _as_json(result: Evaluation, breakdown: pd.DataFrame | None) -> dict[str, An
     }
 
 
-def _write(result: Evaluation, path: Path, modelling: Modelling, covariates: Any) -> None:
+def _write(result: Evaluation, path: Path, modelling: Modelling, covariates: Any, by: Any) -> None:
     if path.suffix.lower() == ".html":
-        result.to_file(path)
+        result.to_file(path, scores_by=by, importance=modelling.importance)
     elif path.suffix.lower() == ".csv":
         table = pd.DataFrame(result.predictions).drop(columns="geometry", errors="ignore")
         if (at := result.setup.locations) is not None:

@@ -1,6 +1,7 @@
 """Turn a prediction area into points spread evenly over its ground."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import geopandas
@@ -24,22 +25,37 @@ from spatialcv.tables.reading import read_samples
 
 MAX_PREDICTION_POINTS = 10_000
 _SAMPLED_POINTS = 2_000  # evenly spread, they give the distances' distribution closely
+_MOST_DRAWN = 2_000  # polygons; more are slow to merge, and their points show them as well
 _COVERS = 0.8  # of the rows; a far area that holds fewer when swapped does so by chance
 
 
 def prediction_points(area: Any, samples: Samples) -> Locations:
     """Points that stand for ``area``, ``beside`` the samples."""
+    return read_area(area, samples)[0]
+
+
+def read_area(area: Any, samples: Samples) -> tuple[Locations, Locations]:
+    """Those points, and what to draw of the area: its polygons, or else the same points."""
     locations = samples.need("coordinates", arg("prediction_area"))
     if isinstance(area, Locations):
-        return locations.beside(area)
-    if is_raster(area):
+        points = locations.beside(area)
+    elif is_raster(area):
         with Stack.open(area, locations) as stack:
             cells = sample_cells(next(iter(stack.bands.values())), stack.grid)
-        return cell_centres(stack.grid, cells, locations)
-    located = _read(area, samples)[1]
-    if located.shapes is not None:
-        located = _sample_shapes(located)
-    return _beside(locations, located.take(sample_positions(len(located), MAX_PREDICTION_POINTS)))
+        points = cell_centres(stack.grid, cells, locations)
+    else:
+        given = _read(area, samples)[1]
+        points = given if given.shapes is None else _sample_shapes(given)
+        points = _beside(
+            locations, points.take(sample_positions(len(points), MAX_PREDICTION_POINTS))
+        )
+        if (
+            given.shapes is not None
+            and len(given) <= _MOST_DRAWN
+            and shapely.area(given.shapes).any()
+        ):
+            return points, replace(given, crs=given.crs or locations.crs, geodesic=points.geodesic)
+    return points, points
 
 
 def _beside(samples: Locations, area: Locations) -> Locations:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.spatial.distance import pdist
 
-from spatialcv._common import Array, first_rows, joint_codes, means_by, number, sample_positions
+from spatialcv._common import Array, first_rows, joint_codes, means_by, sample_positions, to_digits
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.space import Space
 
@@ -19,6 +19,7 @@ NEIGHBOURS = 8
 FEWEST_LOCATIONS = NEIGHBOURS + 2
 # A bin of few pairs is noise, and the pairs grow with the square of the locations.
 _BINS, _FEWEST_PAIRS, _MOST_PAIRED = 15, 10, 2_000
+_MOST_LOCATIONS, _PATCHES_ACROSS = 100_000, 20  # which give Moran's I to a thousandth or two
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +28,7 @@ class Autocorrelation:
 
     Attributes:
         moran: Moran's I on each location's 8 nearest, with weights that sum to 1 (Moran 1950).
+            Of over 100,000 locations, it takes about that many, in patches.
         expected: Its value if the residuals were shuffled among the locations, just under 0.
         p_value: The chance of an I this high after such a shuffle, by the normal approximation
             of Cliff and Ord (1981).
@@ -53,6 +55,9 @@ class Autocorrelation:
         """Of ``values`` at these rows. Those at one location are averaged first."""
         space = locations.ground.points
         site = joint_codes(space.x[rows], space.y[rows])
+        if (n := site.max() + 1) > _MOST_LOCATIONS:
+            kept = _in_patches(space, rows, _MOST_LOCATIONS / n)
+            rows, values, site = rows[kept], values[kept], joint_codes(site[kept])
         if (n := site.max() + 1) < FEWEST_LOCATIONS:
             raise ValueError(
                 f"Moran's I on {NEIGHBOURS} neighbours needs {FEWEST_LOCATIONS} tested locations, "
@@ -73,7 +78,20 @@ class Autocorrelation:
 
     def __repr__(self) -> str:
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        return f"Moran's I of the residuals is {number(round(self.moran, 3))} ({p})"
+        return f"Moran's I of the residuals is {to_digits(self.moran, 0.1)} ({p})"
+
+
+def _in_patches(space: Space, rows: Array, share: float) -> Array:
+    """About this share of the rows, in patches, so that most keep their own neighbours."""
+    some = rows[sample_positions(len(rows), 10_000)]
+    steps = np.arange(1, _PATCHES_ACROSS) / _PATCHES_ACROSS
+    column, line = (
+        np.quantile(axis[some], steps).searchsorted(axis[rows]) for axis in (space.x, space.y)
+    )
+    patch = column * _PATCHES_ACROSS + line
+    order = np.random.RandomState(0).permutation(_PATCHES_ACROSS**2)
+    reached = np.bincount(patch, minlength=len(order))[order].cumsum()
+    return np.flatnonzero(order.argsort()[patch] <= reached.searchsorted(share * len(rows)))
 
 
 def _moran(space: Space, z: Array) -> tuple[float, float]:

@@ -77,7 +77,8 @@ class DistanceReport:
         return cls(_test_distances(folds, samples, between), predicted, None)
 
     def describe(self, distance: float) -> str:
-        """A distance with its unit."""
+        """A distance to two digits, with its unit."""
+        distance = float(f"{distance:.2g}")
         return (self.locations.describe if self.locations else in_deviations)(distance)
 
     @property
@@ -100,7 +101,8 @@ class DistanceReport:
         tested, wanted, w = map(self.describe, means)
         return (
             f"On average, test rows are {tested} from training and prediction points {wanted} "
-            f"from a sample (W = {w}). {_MEANING[self.verdict]}"
+            f"from a sample. The mean gap between the two distributions, W, is {w}. "
+            f"{_MEANING[self.verdict]}"
         )
 
     def plot(self) -> "Figure":

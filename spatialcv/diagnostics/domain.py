@@ -43,11 +43,9 @@ class Domain:
     def density(self, points: Array) -> Array:
         return self._whole.count(points, self.threshold * self.typical_distance)
 
-    def by_line(self) -> Array:
-        """The dissimilarity of each fold's test rows from its training rows, fold after fold."""
-        assert self.folds is not None
-        distances = [self._among(train).nearest(self.points[test]) for train, test in self.folds]
-        return np.concatenate(distances) / (self.typical_distance or 1)
+    def between(self, test: Array, train: Array) -> Array:
+        """The dissimilarity of some of the rows from others."""
+        return self._among(train).nearest(self.points[test]) / (self.typical_distance or 1)
 
     @cached_property
     def training_dissimilarity(self) -> Array:

@@ -5,10 +5,12 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
 from spatialcv._common import Array
 from spatialcv.fitting.models import configured
+from spatialcv.predictions.asking import classifies
 
 PATIENCE = 50  # rounds without a gain, unless the booster has a number of its own
 
@@ -67,6 +69,13 @@ class LightGBM(Booster):
         if (self.params.get("boosting") or self.params["boosting_type"]) == "dart":
             raise ValueError("LightGBM cannot stop early with dart. Tune n_estimators instead.")
         model = configured(self.model, {} if self.asks_to_stop else {self.STOPPING[0]: PATIENCE})
+        if classifies(model):  # as 4.7 does not encode the labels of validation rows
+            classes = pd.Index(np.unique(training.y))
+            training, validation = (
+                r._replace(y=classes.get_indexer(r.y)) for r in (training, validation)
+            )
+            if isinstance(by_class := self.params["class_weight"], dict):
+                model.set_params(class_weight={classes.get_loc(k): v for k, v in by_class.items()})
         given: dict[str, Any] = {"eval_set": [validation[:2]]}
         if has_fit_parameter(model, "eval_X"):  # from 4.7
             given = {"eval_X": validation.X, "eval_y": validation.y}

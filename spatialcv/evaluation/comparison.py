@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from spatialcv._common import listing, readable
 from spatialcv._progress import shows_progress
 from spatialcv.evaluation.contender import Contender
+from spatialcv.evaluation.printout import to_their_digits, with_interval
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.evaluation.study import WEIGHTS, Study, settle_roles
 from spatialcv.fitting.models import model_name, reads_context
@@ -22,7 +23,7 @@ from spatialcv.rows.frames import as_pandas, own_copy
 from spatialcv.rows.samples import METADATA, Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.rows import KFold, StratifiedKFold
-from spatialcv.typing import Column, Estimator, Splits, Table
+from spatialcv.typing import Column, Columns, Estimator, FilePath, Splits, Table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -115,18 +116,33 @@ class Comparison:
 
         return plot_comparison(self)
 
-    def _shown(self) -> list[pd.DataFrame]:
-        tables = [self.table.reset_index()]
+    def to_file(
+        self, path: FilePath, *, scores_by: Columns | None = None, importance: bool = False
+    ) -> None:
+        """Write a report of them all, as one .html page, with the options of an evaluation's."""
+        from spatialcv.viz.report import write_comparison
+
+        write_comparison(self, path, scores_by, importance)
+
+    def as_text_tables(self) -> list[pd.DataFrame]:
+        """``table``, and the differences on the first metric, in the digits that they support."""
+        table, first = self.table.reset_index(), self.metric_names[0]
+        for column in table.columns[len(self.levels) + 2 :]:
+            metric = column if column in self.metric_names else first
+            scores = zip(self.results.values(), table[column], strict=True)
+            table[column] = [with_interval(result, metric, value)[0] for result, value in scores]
+        tables = [table]
         if "model" in self.levels and len(pairs := self.differences):
-            first = pairs[pairs["metric"] == self.metric_names[0]]
-            tables.append(first.fillna({"better": "unclear"}))
+            tables.append(
+                to_their_digits(pairs[pairs["metric"] == first].fillna({"better": "unclear"}))
+            )
         return [readable(table) for table in tables]
 
     def __repr__(self) -> str:
-        return "\n\n".join(table.to_string(index=False) for table in self._shown())
+        return "\n\n".join(table.to_string(index=False) for table in self.as_text_tables())
 
     def _repr_html_(self) -> str:
-        return "".join(table.to_html(index=False, border=0) for table in self._shown())
+        return "".join(table.to_html(index=False, border=0) for table in self.as_text_tables())
 
 
 def _difference(name: str, pair: dict[str, Evaluation]) -> dict[str, Any]:
@@ -210,7 +226,11 @@ def compare(
 
     evaluations = {}
     for design, cv in designs.items():
-        study = Study.read(variants, X, y, cv, **options)
+        study = replace(
+            Study.read(variants, X, y, cv, **options),
+            compared_models=tuple(map(str, models)),
+            compared_designs=tuple(map(str, designs)),
+        )
         evaluations[design] = {
             name: Evaluation(study, contender.run(study, scoring, inner_cv, n_jobs))
             for name, contender in contenders.items()

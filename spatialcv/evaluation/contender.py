@@ -17,6 +17,7 @@ from spatialcv.fitting.models import (
     configured,
     inner_splitters,
     model_name,
+    parameters_of,
     refuse_resampled_context,
     usable,
 )
@@ -122,6 +123,10 @@ def _check_for_trials(model: Any) -> None:
     """A classifier must learn from weighted rows, and give a probability."""
     if not classifies(model):
         return
+    if any(getattr(part, "class_weight", None) for part in parameters_of(model).values()):
+        raise ValueError(
+            f"With class_weight, a probability is no prevalence. Leave it out with {arg('trials')}."
+        )
     has_chances = hasattr(model, "predict_proba")
     if (learner := unweighted_learner(model)) is not None or not has_chances:
         lack = "cannot be fitted with weights" if has_chances else "gives no probabilities"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import listing, number, readable
+from spatialcv._common import listing, to_digits
 from spatialcv.auditing.evidence import FAILED, NEEDS_REVIEW, NOT_CHECKED
 
 if TYPE_CHECKING:
@@ -16,14 +16,33 @@ if TYPE_CHECKING:
 _WIDTH = 100  # characters, which fit a notebook's cell
 
 
+def with_interval(result: "Evaluation", metric: str, *values: float) -> list[str]:
+    """Values of a metric, with the digits that its interval supports."""
+    low, high, _ = result.intervals.loc[metric]
+    return [to_digits(value, high - low) for value in values]
+
+
+def to_their_digits(table: pd.DataFrame) -> pd.DataFrame:
+    """Each line's numbers as text, with the digits that its ``low`` and ``high`` support."""
+    widths = (table["high"] - table["low"]).to_numpy()
+    numbers = table.select_dtypes(float).items()
+    return table.assign(**{name: list(map(to_digits, column, widths)) for name, column in numbers})
+
+
 def headline(result: "Evaluation") -> str:
     name = result.setup.metrics[0].name
     low, high, _ = result.intervals.loc[name]
-    interval = "no interval" if np.isnan(low) else f"95% interval {number(low)} to {number(high)}"
+    estimate, *ends = with_interval(result, name, result.estimate[name], low, high)
+    interval = "no interval" if np.isnan(low) else f"95% interval {' to '.join(ends)}"
     return (
-        f"Estimated {name} {number(result.estimate[name])} ({interval}) for "
-        f"{result.setup.model_name} predicting {result.target}."
+        f"Estimated {name} {estimate} ({interval}) for {result.setup.model_name} predicting "
+        f"{result.setup.subject}."
     )
+
+
+def _alarm(result: "Evaluation") -> list[str]:
+    failed = [name for name, check in result.checks.items() if check.status == FAILED]
+    return [f"THE AUDIT FAILED ({', '.join(failed)}), so the scores are too good."] * bool(failed)
 
 
 def verdict(result: "Evaluation", in_words: str = "") -> str:
@@ -35,7 +54,9 @@ def verdict(result: "Evaluation", in_words: str = "") -> str:
     )
     if np.isnan(paired["lead"]):
         return f"The model cannot be compared with {rival} on {in_words or name}."
-    rival += f", whose {in_words or name} is {number(result.baseline[name])}"
+    rival += (
+        f", whose {in_words or name} is {with_interval(result, name, result.baseline[name])[0]}"
+    )
     if paired["lead"] <= 0:
         return f"The model does not beat {rival}."
     if np.isnan(paired["low"]):
@@ -52,7 +73,7 @@ def overview(result: "Evaluation") -> pd.DataFrame:
     if result.setup.has_plain_baseline:  # these would only tell the folds' means apart
         table.loc[table.index.isin(["slope", "boyce"]), "baseline"] = np.nan
     is_rounding = table.abs().lt(1e-12 * table.abs().max(axis=1), axis=0)
-    return table.mask(is_rounding, 0).reset_index()
+    return to_their_digits(table.mask(is_rounding, 0).astype(float)).reset_index()
 
 
 def facts(result: "Evaluation") -> list[str]:
@@ -76,7 +97,8 @@ def facts(result: "Evaluation") -> list[str]:
     if setup.n_background:
         lines.append(f"Background: {setup.n_background:,} of the rows, which are no absences.")
     if (classes := setup.classes) is not None and result.positive_class is not None:
-        lines.append(f"Positive class: {result.positive_class!r}")
+        events = f"{setup.n_events:,} of {result.folds.samples.n:,} rows"
+        lines.append(f"Positive class: {result.positive_class!r}, in {events}")
     elif classes is not None and len(classes) == 2:
         lines.append(
             "Positive class: none was given, and these metrics need none. Residuals are those of "
@@ -110,8 +132,8 @@ def as_text(result: "Evaluation", every_check: bool) -> str:
 
     return "\n\n".join(
         [
-            wrapped(headline(result), verdict(result)),
-            readable(overview(result)).to_string(index=False),
+            wrapped(headline(result), *_alarm(result), verdict(result)),
+            overview(result).to_string(index=False),
             wrapped(*facts(result), *result.remarks()),
             repr(result.audit) if every_check else wrapped(*_audit(result)),
         ]
@@ -123,5 +145,6 @@ def as_html(result: "Evaluation") -> str:
         return "<p>" + "<br>".join(map(html.escape, lines)) + "</p>"
 
     lead = f"<p><b>{html.escape(headline(result))}</b><br>{html.escape(verdict(result))}</p>"
-    table = readable(overview(result)).to_html(index=False, border=0)
+    lead = "".join(f'<p style="color:#d0410f"><b>{line}</b></p>' for line in _alarm(result)) + lead
+    table = overview(result).to_html(index=False, border=0)
     return lead + table + paragraph(facts(result) + result.remarks()) + paragraph(_audit(result))

@@ -1,6 +1,6 @@
 """What a reader of the scores should know, in sentences."""
 
-from spatialcv._common import counted, number
+from spatialcv._common import counted, to_digits
 from spatialcv.evaluation.estimates import Estimates
 from spatialcv.metrics.scorecard import Scorecard
 
@@ -16,11 +16,12 @@ def on_the_area(estimates: Estimates) -> list[str]:
         metric.estimate(estimates.validation.table)[0],
         estimates.scores[metric.name][0],
     )
-    change = f" ({corrected / plain - 1:+.1%})" if metric.scale == "loss" and plain > 0 else ""
+    change = f" ({corrected / plain - 1:+.0%})" if metric.scale == "loss" and plain > 0 else ""
+    low, high, _ = estimates.intervals.loc[metric.name]
     lines = [
         "The estimate is corrected for the prediction area: test rows are weighted to match it in "
         f"their likely values and in how hard they are to predict. That moves {metric.name} from "
-        f"{number(plain)} to {number(corrected)}{change}."
+        f"{to_digits(plain, high - low)} to {to_digits(corrected, high - low)}{change}."
     ]
     if area.left_out >= 0.01:
         lines.append(

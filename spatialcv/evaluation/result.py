@@ -16,10 +16,11 @@ from spatialcv.auditing.checks import Audit
 from spatialcv.auditing.evidence import Check
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.diagnostics.distances import DistanceReport
-from spatialcv.evaluation import printout, remarks
+from spatialcv.evaluation import breakdown, printout, remarks
 from spatialcv.evaluation.averaged import scores_of_means
 from spatialcv.evaluation.estimates import Estimates
 from spatialcv.evaluation.importance import Importance, importance_of
+from spatialcv.evaluation.remedy import passing_design
 from spatialcv.evaluation.setup import Setup
 from spatialcv.evaluation.study import Study
 from spatialcv.fitting.crossvalidation import CrossValidation
@@ -35,6 +36,7 @@ from spatialcv.mapping.zones import predict_zones
 from spatialcv.metrics.calibration import Calibration, calibration_of
 from spatialcv.metrics.scorecard import Scorecard
 from spatialcv.rows.frames import column_names
+from spatialcv.splitters.base import Splitter
 from spatialcv.typing import Columns, FilePath, Moment, Rasters, Table
 
 
@@ -107,6 +109,11 @@ class Evaluation:
         """The reason that this metric has no interval. Empty if it has one."""
         return self._estimates.why_no_interval(metric)
 
+    def interval_method(self, metric: str) -> list[str]:
+        """The steps that made this metric's interval, in words. Empty if it has none."""
+        chosen = next(each for each in self._card.metrics if each.name == metric)
+        return [] if self.why_no_interval(metric) else self._estimates.jackknife.steps(chosen)
+
     @property
     def pooled(self) -> dict[str, float]:
         """Each metric over all the out-of-fold predictions together."""
@@ -178,6 +185,18 @@ class Evaluation:
             A frame indexed by the labels, with ``n_test``, each metric and the baseline's.
         """
         return self._card.by_label(self._study.task.samples, by)
+
+    def errors_by_place(self) -> pd.DataFrame:
+        """For each tested location: a ``row``, any ``group``, and the ``rmse`` and ``bias``."""
+        return breakdown.errors_by_place(self._card.table, self._study.task.samples)
+
+    def errors_over_time(self) -> pd.DataFrame:
+        """The ``rmse`` and ``bias`` of each hour, day, month or year, as suits the rows' span."""
+        return breakdown.errors_over_time(self._card.table, self._study.task.samples)
+
+    def confusion(self) -> pd.DataFrame:
+        """The tested rows by observed and predicted class. Each counts once over all repeats."""
+        return breakdown.confusion(self._card.table)
 
     def scores_of_means(self, by: Columns) -> dict[str, float]:
         """The scores of means, at the scale at which the map will be used.
@@ -256,6 +275,14 @@ class Evaluation:
     def audit(self) -> Audit:
         """The leakage audit of these folds, with everything that ``evaluate`` was told."""
         return Audit(dict(self._study.audit.checks))
+
+    @cached_property
+    def passing_design(self) -> Splitter | None:
+        """A splitter whose folds of these rows pass the audit, if one is found.
+
+        Pass it as ``cv`` in the same call. No design can mend a feature that gives the target away.
+        """
+        return passing_design(self._study.evidence)
 
     @property
     def overall_status(self) -> str:
@@ -516,11 +543,25 @@ class Evaluation:
         sample = self._study.area_sample
         return profile_errors(self._map, None if sample is None else sample.rows)
 
-    def to_file(self, path: FilePath) -> None:
-        """Write a report for reviewers, as one .html page that needs no network."""
+    def to_file(
+        self,
+        path: FilePath,
+        *,
+        columns: Sequence[str] = (),
+        scores_by: Columns | None = None,
+        importance: bool = False,
+    ) -> None:
+        """Write a report for reviewers, as one .html page that needs no network.
+
+        Args:
+            path: An .html file.
+            columns: Columns of X that name the places, beside any groups.
+            scores_by: Add a table of ``scores_by`` these labels.
+            importance: Add the features' ``importance()``.
+        """
         from spatialcv.viz.report import write_report
 
-        write_report(self, path)
+        write_report(self, path, columns, scores_by, importance)
 
     def remarks(self) -> list[str]:
         """What a reader of the scores should know, in sentences."""

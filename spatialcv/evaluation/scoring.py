@@ -39,7 +39,7 @@ def evaluate(
     sample_weight: Column | None = None,
     score_weight: Column | None = None,
     exposure: Column | None = None,
-    trials: Column | None = None,
+    trials: Column | int | None = None,
     background: Column | None = None,
     param_grid: Grid | None = None,
     inner_cv: CrossValidator | int | None = None,
@@ -75,8 +75,9 @@ def evaluate(
         score_weight: Weights for scoring alone, in place of those.
         exposure: For counts, the population at risk or its column name. The model learns the rate,
             weighted by exposure. Predictions and scores are of counts.
-        trials: For surveys, how many were examined, or its column name. y counts the positives
-            among them. Predictions and scores are of the prevalence.
+        trials: For surveys, how many were examined: values, a column name or one number. y
+            counts the positives among them.
+            Predictions and scores are of the prevalence.
         background: Which rows are background and not absences, or a column name.
             The splitter gets it too.
         param_grid: A grid, or a list of grids, to search inside each fold.

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -32,9 +33,9 @@ from spatialcv.mapping.groundwork import Groundwork
 from spatialcv.mapping.inputs import Inputs
 from spatialcv.predictions.asking import classifies
 from spatialcv.predictions.values import Prevalence
-from spatialcv.rows.columns import source_columns
+from spatialcv.rows.columns import named_columns, source_columns
 from spatialcv.rows.frames import columns_as_given
-from spatialcv.rows.samples import METADATA, Samples
+from spatialcv.rows.samples import METADATA, Samples, length
 from spatialcv.splitters.adapters import as_folds, detached, read_for
 from spatialcv.splitters.base import Splitter
 
@@ -50,6 +51,9 @@ class Study:
     evidence: Evidence
     inputs: Inputs
     area_sample: AreaSample | None
+    #: The names of all the models and designs, if ``compare`` scored several.
+    compared_models: tuple[str, ...] = ()
+    compared_designs: tuple[str, ...] = ()
 
     @classmethod
     def read(
@@ -69,6 +73,8 @@ class Study:
     ) -> Self:
         """X must be our own copy. ``given`` holds the weights and the metadata."""
         weights = {name: given.pop(name, None) for name in WEIGHTS}
+        if isinstance(size := weights["trials"], Integral) and not named_columns(size, X):
+            weights["trials"] = np.full(length(X), size)
         samples = settle_roles(read_for(cv, X, y, **given), models, inner_cv, weights)
         if (trials := read_weights("trials", weights["trials"], samples)) is not None:
             if weights["exposure"] is not None:
@@ -96,7 +102,9 @@ class Study:
             trials,
         )
         exempt = read_not_applicable(not_applicable, samples)
-        folds = as_folds(cv, samples)
+        named = list(table.columns) if isinstance(table, pd.DataFrame) else copy.copy(features)
+        folds = as_folds(cv.for_features(named) if isinstance(cv, Splitter) else cv, samples)
+        _refuse_presences_alone(folds, samples)
         if any(map(reads_context, models)):
             scoring = None if task.exposure is None else "poisson_deviance"
             if trials is not None and all(map(classifies, models)):
@@ -114,7 +122,6 @@ class Study:
             else:
                 points = prediction_points(prediction_area, samples)
             sample = AreaSample.read(prediction_area, inputs, samples, scenario)
-        named = list(table.columns) if isinstance(table, pd.DataFrame) else copy.copy(features)
         evidence = Evidence(folds, samples, named, None, points, exempt)
         return cls(task, folds, evidence, inputs, sample)
 
@@ -137,6 +144,23 @@ class Study:
     @cached_property
     def audit(self) -> Audit:
         return Audit.of(self.evidence)
+
+
+def _refuse_presences_alone(folds: Folds, samples: Samples) -> None:
+    """Leave-one-out of presences has a score only if the background can be predicted too."""
+    tested, target = folds.plan.space.tests.single_rows, samples.need("target")
+    if tested is None or target.kind != "classes" or np.ptp(target.codes[tested]):
+        return
+    if folds.plan.crossed:
+        raise ValueError(
+            "Leave-one-out crossed with time tests presences alone, and nothing to score them "
+            "against. Hold out places with KNNDM or SpatialBlockCV."
+        )
+    if samples.background is None:
+        raise ValueError(
+            "These folds test one class alone. If the other is background, pass "
+            f"{arg('background=')}, which saved folds do not hold."
+        )
 
 
 def with_own_design(folds: Folds, samples: Samples) -> Folds:

@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
-from spatialcv._common import Array, listing
+from spatialcv._common import Array, listing, sample_positions
 from spatialcv.fitting.context import in_hand
 from spatialcv.fitting.models import configured, reads_context, selected_by
 from spatialcv.fitting.routing import fit_with_metadata
@@ -22,6 +22,8 @@ from spatialcv.metrics.base import Score
 from spatialcv.metrics.ranking import with_percentiles
 from spatialcv.predictions.asking import classifies
 from spatialcv.predictions.table import OutOfFold
+
+_MOST_BACKGROUND = 1_000  # rows, which place a percentile closely enough
 
 
 class FitError(RuntimeError):
@@ -69,15 +71,32 @@ def fit_fold(
         if not len(test):
             return FoldFit(test, None, {}, model=fitted)
         predictions = predict_rows(task, fitted, features(test), test)
-        if reference is not None:
-            usual = predict_rows(task, fitted, features(reference), reference)
-            predictions = with_percentiles(predictions, usual, task.target.codes[reference])
+        predictions = on_one_scale(task, fitted, features, predictions, train, reference)
         # Each scorer gets features of its own, which it may alter.
         scores = {
             metric: _score(task, scorer, fitted, features(test), test, forgiving=is_baseline)
             for metric, scorer in (scorers or {}).items()
         }
     return FoldFit(test, predictions, scores, selected_by(fitted))
+
+
+def on_one_scale(
+    task: Task,
+    model: Any,
+    features: Callable[[Array], Any],
+    predictions: Any,
+    train: Array,
+    reference: Array | None,
+) -> Any:
+    """The predictions, with their percentiles among the model's scores for the reference rows."""
+    if (background := task.samples.background) is not None:
+        # Training rows alone, as folds hold out very different shares of the background.
+        rows = np.flatnonzero(background)
+        reference = np.intersect1d(rows[sample_positions(len(rows), _MOST_BACKGROUND)], train)
+    if reference is None or not len(reference):
+        return predictions
+    usual = predict_rows(task, model, features(reference), reference)
+    return with_percentiles(predictions, usual, task.target.codes[reference])
 
 
 @contextmanager

@@ -25,7 +25,12 @@ class FitsItsOwnSteps(ReadsContext):
 
 def configured(model: Any, params: dict[str, Any] | None = None) -> Any:
     """An unfitted copy with these parameters."""
-    model = clone(model, safe=False)
+    try:
+        model = clone(model, safe=False)
+    except RuntimeError as error:
+        raise ValueError(
+            f"{error}. If that parameter is a list, as CatBoost's cat_features is, give a tuple."
+        ) from error
     if params:
         model.set_params(**clone(params, safe=False))
     return model

@@ -13,7 +13,6 @@ from spatialcv.fitting.running import Runner, runner
 from spatialcv.fitting.task import Task
 from spatialcv.folds.result import Folds
 from spatialcv.metrics.base import Metric, Score
-from spatialcv.metrics.ranking import Ranking
 from spatialcv.metrics.scorers import on_the_model
 
 # The rows that put every fold's scores on one scale: fewer for each, if there are many folds.
@@ -63,7 +62,7 @@ class Workload:
         assert self.outer is not None
         task, (train, test) = self.task, self.outer[fold]
         options: Any = {"where": f"fold {fold}", "scorers": on_the_model(self.metrics)}
-        if any(isinstance(metric, Ranking) for metric in self.metrics):
+        if any(metric.reads_percentiles for metric in self.metrics):
             options["reference"] = self.reference_rows
         plain = task.asking_for(self.metrics)  # the model's own doubt serves its map as well
         return (

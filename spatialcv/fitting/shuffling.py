@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,9 @@ import pandas as pd
 
 from spatialcv._common import Array, chunks
 from spatialcv.fitting.crossvalidation import CrossValidation
-from spatialcv.fitting.fold import fit_fold, naming_failures, predict_rows
+from spatialcv.fitting.fold import fit_fold, naming_failures, on_one_scale, predict_rows
 from spatialcv.fitting.models import is_pairwise
 from spatialcv.fitting.search import Workload
-from spatialcv.metrics.ranking import Ranking, with_percentiles
 from spatialcv.rows.frames import as_pandas, in_kind_of
 
 _MOST_SHUFFLES, _ENOUGH_LINES = 5, 50_000  # a long table is steady with fewer shuffles
@@ -57,10 +57,9 @@ class Shuffling:
         with naming_failures(task, train, "model", f"{where} with a shuffled feature", params):
             batches = [predict_rows(task, model, X, rows) for X, rows in self._copies(test, donors)]
             every = batches[0].joined(batches)
-            if isinstance(work.metrics[0], Ranking):
-                rows = work.reference_rows
-                usual = predict_rows(task, model, task.features_of(rows, train, model), rows)
-                every = with_percentiles(every, usual, task.target.codes[rows])
+            reference = work.reference_rows if work.metrics[0].reads_percentiles else None
+            features = partial(task.features_of, train=train, model=model)
+            every = on_one_scale(task, model, features, every, train, reference)
         return [every.take(part) for part in chunks(len(every.predicted), len(test))]
 
     def _copies(self, test: Array, donors: Array) -> Iterator[tuple[Any, Array]]:

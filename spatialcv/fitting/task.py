@@ -170,6 +170,10 @@ def as_prevalence(samples: Samples, trials: Array) -> Samples:
         f"{y} is above {name}",
         f"{y} counts the positives, and {name} all who were examined.",
     )
+    if not positives.any() or (positives == trials).all():
+        raise ValueError(
+            f"{y} has no {'negatives' if positives.any() else 'positives'} to learn from."
+        )
     if not target.is_whole and positives.max() <= 1:
         raise ValueError(
             f"{y} holds shares. With {name} it counts the positives, so multiply it by {name}."

@@ -1,13 +1,14 @@
 """The colour of each fold, the same in figures, pages and QGIS."""
 
-from matplotlib import colormaps
-from matplotlib.colors import to_hex
-
-# From Okabe and Ito's and Tol's palettes for colour blindness, less the colours of the roles.
-_SAFE = ("#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#332288", "#DDCC77", "#882255", "#555555")
+# Their lightness runs from 30 to 93 in even steps, so they differ in grey and to the colour-blind.
+# The first few are far apart in both lightness and hue.
+_COLOURS = (
+    "#2C9D77", "#F7B953", "#685EA9", "#FAED95", "#7E273E",
+    "#ABDEFC", "#DB82AB", "#AA6A3C", "#96BD66", "#0C5D84",
+)  # fmt: skip
+N_DISTINCT = len(_COLOURS)
 
 
 def fold_colours(n: int) -> list[str]:
-    if n <= len(_SAFE):
-        return list(_SAFE[:n])
-    return [to_hex(colour) for colour in colormaps["viridis"].resampled(n)(range(n))]
+    """Beyond ten folds they repeat, and a block's number tells its fold."""
+    return [_COLOURS[fold % N_DISTINCT] for fold in range(n)]

@@ -156,7 +156,7 @@ class Purge(Exclusion):
 
     spans: Spans
     cure = "shorten the gap or the embargo, or make more folds"
-    reason = "its time is too near the test period"
+    reason = "its time reaches into a test period, or into the gap or embargo beside one"
 
     @property
     def purges(self) -> bool:

@@ -14,6 +14,7 @@ from scipy import sparse
 from spatialcv._common import Array, Mask, sample_positions
 from spatialcv.folds.runs import Runs, check_run_count
 from spatialcv.geo.lengths import Length
+from spatialcv.geo.locations import Locations
 from spatialcv.geo.space import Space
 from spatialcv.rows.samples import Samples
 
@@ -147,6 +148,8 @@ class Plan:
     notes: dict[str, str] = field(default_factory=dict)
     #: The excluded rows as a file recorded them. They stand in for measuring again.
     recorded: Runs | None = None
+    #: The prediction area that it was matched to, as polygons or points. Files do not hold it.
+    area: Locations | None = None
 
     def __len__(self) -> int:
         return len(self.tests)

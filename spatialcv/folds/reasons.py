@@ -38,11 +38,17 @@ def explained_roles(plan: Plan, samples: Samples, fold: int, reasons: list[str])
 def _reasons(plan: Plan, samples: Samples, fold: int) -> Iterator[tuple[str, Mask]]:
     if plan.crossed:
         where, when = plan.along_axes(fold)
-        yield "its place is held out, but its time is not", plan.space.tests.mask(samples, where)
+        in_space, in_time = (
+            plan.space.tests.mask(samples, where),
+            plan.time.tests.mask(samples, when),
+        )
+        yield from ((why, rows & ~in_time) for why, rows in _gaps(plan.time, samples, when))
+        yield "its place is held out, but its time is not", in_space
         yield from _reasons(plan.space, samples, where)
-        yield "its time is held out, but its place is not", plan.time.tests.mask(samples, when)
+        yield "its time is held out, but its place is not", in_time
         yield from _reasons(plan.time, samples, when)
         return
+    yield from _gaps(plan, samples, fold)
     test = plan.tests.mask(samples, fold)
     if plan.units is not None and (partly := plan.tests.withheld(samples, fold)) is not None:
         yield "only some of its groups are held out", partly
@@ -51,3 +57,14 @@ def _reasons(plan: Plan, samples: Samples, fold: int) -> Iterator[tuple[str, Mas
             yield rule.reason, plan.recorded.mask(fold)
         else:
             yield rule.reason, rule.drops(samples, plan.tests, fold, test)
+
+
+def _gaps(plan: Plan, samples: Samples, fold: int) -> Iterator[tuple[str, Mask]]:
+    """The rows that keep a fold's test period apart from its training rows."""
+    if plan.periods is not None and plan.window is not None:
+        ticks = samples.timeline.ticks
+        between = (ticks > plan.window.last[fold, -1]) & (ticks < plan.periods.first[fold, 0])
+        yield "its time is in the gap before the test period", between
+    for rule in plan.exclusions:
+        if rule.purges:
+            yield rule.reason, rule.drops(samples, plan.tests, fold, plan.tests.mask(samples, fold))

@@ -1,5 +1,6 @@
 """``Folds``: the one result that scores, audits, maps and files all read."""
 
+import html
 import operator
 import re
 import warnings
@@ -7,13 +8,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, arg, counted
+from spatialcv._common import Array, Mask, arg, counted, readable
 from spatialcv.folds import fingerprint, tables
 from spatialcv.folds.blockplan import BlockPlan
 from spatialcv.folds.plan import Plan
@@ -196,14 +197,15 @@ class Folds:
         self,
         *,
         folds: Iterable[int] | None = None,
-        outline: Shapes | None = None,
+        outline: Shapes | Literal[False] | None = None,
         rows: bool = True,
     ) -> "Figure":
         """Draw a map of spatial folds, a split diagram of others, or both for space and time.
 
         Args:
-            folds: The folds to give a panel. By default the first repeat's, up to eleven.
-            outline: Geometry to draw for orientation, such as borders.
+            folds: The folds to give a panel. By default the first repeat's, or six of over twelve.
+                An empty list draws the map of all folds alone.
+            outline: Geometry to draw in place of coastlines and borders, or False for none.
             rows: False draws no row's place or time.
         """
         from spatialcv.viz.figure import plot_folds
@@ -214,7 +216,7 @@ class Folds:
         self,
         *,
         columns: Iterable[str] = (),
-        outline: Shapes | None = None,
+        outline: Shapes | Literal[False] | None = None,
         rows: bool = True,
         basemap: "Basemap" = False,
     ) -> "Page":
@@ -229,7 +231,7 @@ class Folds:
         *,
         columns: Iterable[str] = (),
         rows: bool = True,
-        outline: Shapes | None = None,
+        outline: Shapes | Literal[False] | None = None,
         basemap: "Basemap" = False,
     ) -> None:
         """Write the folds, in the format that the extension names.
@@ -238,7 +240,8 @@ class Folds:
             path: A .gpkg, .geojson, .parquet, .csv, .html, .png, .svg or .pdf file.
             columns: Columns of X to write beside each row. By default none are.
             rows: False writes blocks and counts alone, and no row's place or time.
-            outline: For figures and pages, geometry to draw for orientation.
+            outline: For figures and pages, geometry to draw in place of coastlines and borders, or
+                False for none.
             basemap: For pages, tiles from the network. True is NASA's Blue Marble, at about 500 m.
                 For others give an address such as ``"https://host/{z}/{x}/{y}.png"``, or a pair
                 of that and the credit to show.
@@ -255,6 +258,16 @@ class Folds:
 
     def __repr__(self) -> str:
         return f"<Folds {self.description}>"
+
+    def _repr_html_(self) -> str:
+        # Counting the rows of very many folds takes too long for a display.
+        table = readable(self.summary()) if len(self) <= _CHECKED_AT_ONCE else None
+        rest = (
+            "<p>summary() lists them.</p>"
+            if table is None
+            else table.to_html(index=False, border=0)
+        )
+        return f"<p><b>{html.escape(self.description)}</b></p>{rest}"
 
     def __deepcopy__(self, memo: Any) -> "Folds":
         return self  # immutable, and scikit-learn copies cv with every clone

@@ -15,7 +15,7 @@ def buffer_zones(
     folds: Folds, chosen: Sequence[int], most_sites: int
 ) -> geopandas.GeoDataFrame | None:
     """The buffer around each chosen fold's held-out places, with the ``tolerance`` of its edge."""
-    plan, samples, numbers = folds.plan.space, folds.samples, np.array(chosen)
+    plan, samples, numbers = folds.plan.space, folds.samples, np.array(chosen, int)
     distinct, position = np.unique(folds.plan.along_axes(numbers)[0], return_inverse=True)
     reach = next(filter(None, (rule.reach(samples, distinct) for rule in plan.exclusions)), None)
     if reach is None or not reach[0].any():

@@ -61,7 +61,7 @@ class Timeline:
         """The boundaries nearest to inner cuts at ``rows``, with an instant in every piece."""
         edges, pieces = self.boundaries, len(rows) + 1
         spare = pieces - n_folds
-        noun = "distinct timestamp" + " after the first" * spare
+        noun = "later timestamp" if spare else "distinct timestamp"
         require_units(len(edges) - 1 - spare, n_folds, noun)
         above = edges.searchsorted(rows.clip(1, len(self)))
         closest = above - (rows - edges[above - 1] < edges[above] - rows)

@@ -49,13 +49,18 @@ class MapBuilder:
         return SignReader.of(self.groundwork.training())
 
     @cached_property
+    def lines(self) -> Array:
+        """The lines of the out-of-fold table that the model of the error is fitted to."""
+        return sample_positions(len(self.groundwork.row), _MOST_FITTED)
+
+    @cached_property
     def _signs(self) -> Signs:
-        return self._sign_reader.out_of_fold(self.groundwork)
+        return self._sign_reader.out_of_fold(self.groundwork, self.lines)
 
     @cached_property
     def _errors(self) -> ErrorModel:
-        task, lines = self.groundwork.task, sample_positions(len(self.groundwork.row), _MOST_FITTED)
-        table, signs = self.validation.table.take(lines), self._signs.take(lines)
+        task, signs = self.groundwork.task, self._signs
+        table = self.validation.table.take(self.lines)
         if isinstance(table.predictions, Classes):
             return ClassErrors.fit(table, signs)
         if task.trials is not None:
@@ -71,8 +76,14 @@ class MapBuilder:
         """That of the errors, from the first prediction of each tested row."""
         samples, table = self.groundwork.task.samples, self.validation.table
         lines = np.unique(table.row, return_index=True)[1]
+        is_whole = len(self.lines) == len(table)
+        signs = (
+            self._signs.take(lines)
+            if is_whole
+            else self._sign_reader.out_of_fold(self.groundwork, lines)
+        )
         table = table.take(lines)
-        terms = self._errors.terms(table.predictions, self._signs.take(lines))
+        terms = self._errors.terms(table.predictions, signs)
         z = self._errors.standardised(table, terms)
         points = self.points_of(samples.need("coordinates").take(table.row))
         times = samples.timestamps
@@ -113,10 +124,14 @@ class MapBuilder:
                 f"plain numbers. Change {arg('timestamps')} to match."
             )
 
-    def out_of_fold(self, lines: Any = slice(None)) -> dict[str, Array]:
-        """What the model of the error says of the table's own lines."""
-        predictions = self.validation.table.predictions.take(lines)
-        return self._errors.columns(predictions, self._signs.take(lines), Request(0.5))
+    def out_of_fold(self, some: Any = slice(None)) -> dict[str, Array]:
+        """What the model of the error says of its own ``lines``, or of some of them."""
+        predictions = self.validation.table.predictions.take(self.lines[some])
+        return self._errors.columns(predictions, self._signs.take(some), Request(0.5))
+
+    @property
+    def method(self) -> str:
+        return self._errors.method
 
     @cached_property
     def model(self) -> MapModel:

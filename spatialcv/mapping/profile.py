@@ -1,5 +1,6 @@
 """How the out-of-fold error changes with the prediction, the distance and the dissimilarity."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ _MOST_BINS, _ROWS_PER_BIN = 8, 12
 class ErrorProfile:
     """The error in bins of equal size, along each thing that is known of a new prediction.
 
+    Of over 50,000 out-of-fold predictions, it takes an even sample of that many.
+
     Attributes:
         table: One line for each bin. ``against`` is ``"predicted"`` (for a classifier, a
             probability), ``"distance"`` to the nearest training row or ``"dissimilarity"``, and
@@ -35,6 +38,8 @@ class ErrorProfile:
             the part of it that falls in the bin. What is beyond all that was tested is in none.
         area: The columns of ``predict`` at an even sample of that area, if there is one.
         tested: The mean ``expected_error`` at each tested location, if the rows have locations.
+        area_has_times: Whether each line of ``area`` is at one of several times, drawn at random.
+        method: How the intervals of a map are made, in words.
 
     Examples:
         >>> from sklearn.linear_model import Ridge
@@ -50,6 +55,8 @@ class ErrorProfile:
     tested: geopandas.GeoDataFrame | None
     classifier: bool
     locations: Locations | None
+    method: str
+    area_has_times: bool
 
     def plot(self) -> "Figure":
         """The observed and the expected error along each, and where the prediction area lies."""
@@ -62,23 +69,26 @@ class ErrorProfile:
 
 
 def profile_errors(builder: MapBuilder, area: NewRows | None) -> ErrorProfile:
-    groundwork, table = builder.groundwork, builder.validation.table
+    groundwork, table = builder.groundwork, builder.validation.table.take(builder.lines)
     locations, outcome = groundwork.inputs.locations, groundwork.task.outcome
     expected = builder.out_of_fold()["expected_error"]
     classifier = groundwork.task.target.kind == "classes"
     power, missed = (1, table.observed != table.predicted) if classifier else (2, table.residual)
     along = {"predicted": outcome.level(table.predictions.as_numbers())}
     tested = mapped = None
+    tests = np.split(table.row, np.flatnonzero(np.diff(table.fold)) + 1)
+
+    def in_each_fold(between: Callable[[Array, Array], Array]) -> Array:
+        trains = (groundwork.folds[fold][0] for fold in np.unique(table.fold))
+        return np.concatenate(list(map(between, tests, trains)))
+
     if locations is not None:
         space = locations.ground.points
-        distances = [
-            nearest(space.take(test), space.take(train)) for train, test in groundwork.folds
-        ]
-        along["distance"] = np.concatenate(distances)
+        along["distance"] = in_each_fold(lambda a, b: nearest(space.take(a), space.take(b)))
         site = joint_codes(locations.x[table.row], locations.y[table.row])
         places = locations.take(table.row[first_rows(site)]).to_series()
         tested = places.to_frame("geometry").assign(expected_error=means_by(site, expected))
-    along["dissimilarity"] = groundwork.domain.by_line()
+    along["dissimilarity"] = in_each_fold(groundwork.domain.between)
     over_area: dict[str, Array] = {}
     if area is not None and area.locations is not None:
         with suppress(ValueError, TypeError):  # as when the model refuses a class that is new
@@ -88,7 +98,8 @@ def profile_errors(builder: MapBuilder, area: NewRows | None) -> ErrorProfile:
     parts = {name: _binned(v, losses, count, over_area.get(name)) for name, v in along.items()}
     whole = pd.concat(parts, names=["against"]).reset_index("against").reset_index(drop=True)
     whole[["error", "expected_error"]] **= 1 / power
-    return ErrorProfile(whole, mapped, tested, classifier, locations)
+    has_times = area is not None and (area.times or builder.reader.lag_times) is not None
+    return ErrorProfile(whole, mapped, tested, classifier, locations, builder.method, has_times)
 
 
 def _over_area(

@@ -55,22 +55,22 @@ class SignReader:
             mean, spread = mean * exposure[:, None], spread * exposure
         return Signs(mean, spread, self.neighbours.nearest(points * self.weights, exact=False))
 
-    def out_of_fold(self, groundwork: Groundwork) -> Signs:
-        """The signs of each line of the table, from its fold's training rows alone."""
-        tested = groundwork.rows.take(groundwork.row)
-        found = Signs(np.empty(tested.outcome.shape), *np.empty((2, len(tested.points))))
+    def out_of_fold(self, groundwork: Groundwork, wanted: Array) -> Signs:
+        """The signs of some lines of the table, each from its fold's training rows alone."""
+        tested, fold_of = groundwork.rows.take(groundwork.row[wanted]), groundwork.fold[wanted]
+        found = Signs(np.empty(tested.outcome.shape), *np.empty((2, len(wanted))))
         for lines, training in groundwork.batches():
-            these = tested.take(lines)
+            if not len(some := np.flatnonzero(np.isin(wanted, lines))):
+                continue
+            these = tested.take(some)
             signs = SignReader.of(training, self.weights)(these.points, these.exposure)
             for whole, values in zip(found, signs, strict=True):
-                whole[lines] = values
+                whole[some] = values
             # Folds that share a forest have different buffers, on which the nearest row depends.
-            sharing = np.unique(groundwork.fold[lines])
-            for fold in sharing if len(sharing) > 1 else ():
-                own, points = (
-                    groundwork.lines_of(fold),
-                    groundwork.training(groundwork.folds[fold][0]).points,
-                )
+            is_shared = np.ptp(groundwork.fold[lines]) > 0
+            for fold in np.unique(fold_of[some]) if is_shared else ():
+                own = some[fold_of[some] == fold]
+                points = groundwork.training(groundwork.folds[fold][0]).points
                 neighbours = FeatureNeighbours(points * self.weights)
                 found.novelty[own] = neighbours.nearest(tested.points[own] * self.weights, False)
         return found

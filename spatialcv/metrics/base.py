@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,9 @@ Scale: TypeAlias = Literal["loss", "negative loss", "skill", "share", "plain"]
 
 @dataclass(frozen=True)
 class Metric(ABC):
+    #: Whether its estimate needs every fold's scores on one scale; see ``ranking``.
+    reads_percentiles: ClassVar[bool] = False
+
     name: str
     scale: Scale
     #: The power of the errors' size with which its loss grows.

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
-from spatialcv._common import Array, arg, number, sample_positions
+from spatialcv._common import Array, arg, sample_positions, to_digits
 from spatialcv.predictions.classes import Classes
 from spatialcv.predictions.table import OutOfFold
 
@@ -55,7 +55,7 @@ class Calibration:
         return plot_calibration(self)
 
     def __repr__(self) -> str:
-        return f"Calibration: slope {number(self.slope)}, intercept {number(self.intercept)}"
+        return f"Calibration: slope {self.slope:.2f}, intercept {to_digits(self.intercept)}"
 
 
 def calibration_of(table: OutOfFold, target: str) -> Calibration:

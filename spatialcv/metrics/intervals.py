@@ -76,6 +76,22 @@ class Jackknife:
         low, high, one_row = min(ends), max(ends), 1 / self._n_rows
         return (0 if low < one_row else low), (1 if high > 1 - one_row else high)
 
+    def steps(self, metric: Metric) -> list[str]:
+        """How a metric's interval was made, in words."""
+        steps = [f"a jackknife (Efron and Stein 1981) over {self.description}, with Student's t"]
+        if metric.scale == "share":
+            steps.append("it is of Wilson's form, and no narrower than the counts alone make it")
+        elif metric.scale != "plain":
+            steps.append("the loss was taken as a logarithm")
+        if self._inflation > 1.005:
+            steps.append(
+                f"the variance was raised by {self._inflation - 1:.0%}, as the model fits its own "
+                "rows better than new ones"
+            )
+        if metric.scale not in ("share", "plain") and self._unseen_places:
+            steps.append("its worse end was moved out for the places that the sample missed")
+        return steps
+
     def _of_loss(self, metric: Metric, estimate: float) -> tuple[float, float]:
         """A loss is skewed, and its logarithm much less so."""
         offset, sign = {"loss": (0, 1), "negative loss": (0, -1), "skill": (1, -1)}[metric.scale]

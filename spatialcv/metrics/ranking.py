@@ -19,6 +19,8 @@ from spatialcv.predictions.table import OutOfFold
 from spatialcv.uncertainty.ranks import placements
 from spatialcv.uncertainty.shares import hanley_mcneil_variance, wilson_interval
 
+_NOTICEABLE = 0.01
+
 
 def with_percentiles(tested: Classes, reference: Classes, their_classes: Array) -> Classes:
     """Place each score for a class among the same model's scores for rows of the other classes."""
@@ -27,6 +29,15 @@ def with_percentiles(tested: Classes, reference: Classes, their_classes: Array) 
         if len(others := usual[their_classes != k]):
             percentiles[:, k] = placements(percentiles[:, k], others)
     return replace(tested, percentiles=percentiles)
+
+
+def why_pooled_differs(metric: Metric, table: OutOfFold) -> str:
+    if not abs(metric.estimate(table)[0] - metric.pooled(table)[0]) >= _NOTICEABLE:
+        return ""
+    return (
+        f"The pooled {metric.name} differs from the estimate, because it compares the scores of "
+        "different folds' models, whose levels differ. The estimate first puts them on one scale."
+    )
 
 
 def area_under_curve(others: Array, cases: Array) -> float:
@@ -63,6 +74,8 @@ class Ladder:
 class Ranking(Metric):
     """For the positive class, or else the mean of each class against the rest."""
 
+    reads_percentiles = True
+
     value: Callable[[Array, Array], float]
 
     def _ladders(self, table: OutOfFold[Classes], scores: Array | None) -> list[Ladder]:
@@ -89,6 +102,9 @@ class Ranking(Metric):
 
     def estimate(self, table: OutOfFold) -> Score:
         return self._score(table, table.predictions.percentiles)
+
+    def remark(self, table: OutOfFold) -> str:
+        return why_pooled_differs(self, table)
 
     def without_each(self, table: OutOfFold, unit: Array) -> Array:
         ladders = [

@@ -1,11 +1,13 @@
 """The Boyce index and the true skill statistic, by which maps of suitability are judged."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, Mask, number
-from spatialcv.metrics.base import Metric, Summed
-from spatialcv.metrics.ranking import Ladder
+from spatialcv._common import Array, Mask, to_digits
+from spatialcv.metrics.base import Metric, Score, Summed
+from spatialcv.metrics.ranking import Ladder, why_pooled_differs
 from spatialcv.predictions.classes import Classes
 from spatialcv.predictions.table import OutOfFold
 
@@ -86,19 +88,45 @@ def _true_skill(sums: Array) -> Array:
     return np.where(has_both, found / cases - mistaken / others, np.nan)
 
 
-class _TrueSkill(Summed):
+def _on_one_scale(table: OutOfFold[Classes]) -> OutOfFold[Classes]:
+    """Each score replaced by the one with its percentile among all rows without the event."""
+    given, (score, is_case) = table.predictions, _scores_and_cases(table)
+    if given.percentiles is None or is_case.all():
+        return table
+    percentile = given.percentiles[:, given.outcome.event]
+    aligned = np.interp(percentile, np.sort(percentile[~is_case]), np.sort(score[~is_case]))
+    scores = np.broadcast_to(aligned[:, None], given.percentiles.shape)
+    return replace(table, predictions=replace(given, probabilities=None, decisions=scores))
+
+
+class _OfScores(Summed):
+    """Its estimate compares scores on one scale, as that of the area under the ROC curve does."""
+
+    reads_percentiles = True
+
+    def estimate(self, table: OutOfFold[Classes]) -> Score:
+        return self.pooled(_on_one_scale(table))
+
+    def without_each(self, table: OutOfFold[Classes], unit: Array) -> Array:
+        return super().without_each(_on_one_scale(table), unit)
+
     def remark(self, table: OutOfFold[Classes]) -> str:
-        ladder = Ladder(*_scores_and_cases(table))
+        return why_pooled_differs(self, table)
+
+
+class _TrueSkill(_OfScores):
+    def remark(self, table: OutOfFold[Classes]) -> str:
+        ladder = Ladder(*_scores_and_cases(_on_one_scale(table)))
         best = _best_threshold(ladder, *ladder.weights(table.weight))
         return (
             f"For {self.name}, each fold takes the threshold that is best for the other rows. "
-            f"For all the rows together, that is {number(best)}."
+            f"For all the rows together, that is {to_digits(best)}."
         )
 
 
 _NO_TREND = "the test rows lack presences or other rows, or their scores do not vary"
 _NO_THRESHOLD = "it needs both classes in the test rows, and in other folds to choose its threshold"
 METRICS: list[Metric] = [
-    Summed("boyce", "plain", _weight_by_step, _boyce, _NO_TREND, limits=(-1, 1)),
+    _OfScores("boyce", "plain", _weight_by_step, _boyce, _NO_TREND, limits=(-1, 1)),
     _TrueSkill("tss", "plain", _calls, _true_skill, _NO_THRESHOLD, limits=(-1, 1)),
 ]

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from spatialcv.auditing.targets import class_balance
 from spatialcv.covariates.areas import prediction_points
 from spatialcv.folds.result import Folds
 from spatialcv.geo.locations import Locations
-from spatialcv.recommend.advisor import Advisor
+from spatialcv.recommend.advisor import Advisor, Option
 from spatialcv.rows.samples import Samples
 from spatialcv.splitters.adapters import read_for
 from spatialcv.splitters.base import Splitter
@@ -61,6 +62,7 @@ def recommend_cv(
     n_splits: int = 5,
     crs: CRS | None = None,
     units: str | None = None,
+    background: Column | None = None,
 ) -> Recommendation:
     """Recommend a splitter that respects every dependence among the rows that it is told of.
 
@@ -76,6 +78,7 @@ def recommend_cv(
         n_splits: The number of folds.
         crs: The CRS of plain coordinates, such as ``"EPSG:4326"``.
         units: The unit of plain coordinates that have no CRS, such as ``"km"``.
+        background: Which rows are background and not absences, or a column name.
 
     Returns:
         The ``splitter``, the reasons for it, any warnings, and the code that makes it.
@@ -98,6 +101,7 @@ def recommend_cv(
         "coordinates": coordinates,
         "crs": crs,
         "units": units,
+        "background": background,
     }
     samples = read_for(None, X, y, **given)
     if (y_read := samples.y) is not None and y_read.ndim > 1 and not np.isin(y_read, (0, 1)).all():
@@ -111,23 +115,38 @@ def recommend_cv(
     samples, notes = _without_constants(samples)
     if len(samples.columns.get("groups", ())) > 1:
         notes.append("The columns of groups were taken as nested. For pairs, use LeaveGroupsOut.")
-    advisor, failure = Advisor(samples, prediction_area), None
+    failures: list[ValueError] = []
+    for option, folds, k in feasible_options(samples, prediction_area, n_splits, failures):
+        if k < n_splits:
+            notes.append(f"The rows allow only {k} folds, not {n_splits}.")
+        notes += option.warnings + _class_warnings(folds, samples)
+        notes += _distance_warnings(folds, prediction_area)
+        splitter = _holding(option.splitter, given)
+        return Recommendation(option.method, splitter, option.rationale, notes, _code(splitter, y))
+    raise ValueError(
+        f"No design keeps all of these rows' dependences apart. {next(iter(failures), '')}"
+    )
+
+
+def feasible_options(
+    samples: Samples, area: Locations | None, n_splits: int, failures: list[ValueError]
+) -> Iterator[tuple[Option, Folds, int]]:
+    """The designs that leave enough to train on, the best first, with their folds and number."""
+    advisor = Advisor(_without_constants(samples)[0], area)
     for k in range(check_count("n_splits", n_splits, 2), 1, -1):
         for option in advisor.options(k):
             try:
                 folds = option.splitter.folds_for(samples)
             except ValueError as error:
-                failure = failure or error
+                failures.append(error)
                 continue
             if _training_share(folds) >= option.least_training:
-                if k < n_splits:
-                    notes.append(f"The rows allow only {k} folds, not {n_splits}.")
-                notes += option.warnings + _class_warnings(folds, samples)
-                splitter = _holding(option.splitter, given)
-                code = _code(splitter, y)
-                notes += _distance_warnings(folds, prediction_area)
-                return Recommendation(option.method, splitter, option.rationale, notes, code)
-    raise ValueError(f"No design keeps all of these rows' dependences apart. {failure}")
+                yield option, folds, k
+
+
+def as_call(splitter: Splitter) -> str:
+    """The repr shows data as <its type>, and the user has it under the argument's own name."""
+    return re.sub(r"(\w+)=<\w+>", r"\1=\1", repr(splitter))
 
 
 def _without_constants(samples: Samples) -> tuple[Samples, list[str]]:
@@ -180,8 +199,7 @@ def _holding(splitter: Splitter, given: dict[str, Any]) -> Splitter:
 
 
 def _code(splitter: Splitter, y: Any) -> str:
-    # The repr shows data as <its type>; the caller has it under the argument's own name.
-    call = re.sub(r"(\w+)=<\w+>", r"\1=\1", repr(splitter))
+    call = as_call(splitter)
     imports = ", ".join(sorted({type(part).__name__ for part in (splitter, *splitter.parts())}))
     target = "" if "y" not in splitter.needs() else f", {y!r}" if isinstance(y, str) else ", y"
     return f"from spatialcv import {imports}\n\ncv = {call}\nfolds = cv.make_folds(X{target})"

@@ -66,7 +66,8 @@ def source_columns(role: str, value: Any, X: Any) -> list[Any]:
         return [name for level in value.values() for name in source_columns(role, level, X)]
     if names := named_columns(value, X):
         return names
-    if role == "coordinates":  # given as values, they may well be meant as features too
+    # Coordinates that are given as values may well be meant as features too.
+    if role == "coordinates" or isinstance(value, numbers.Number):
         return []
     found = []
     for part in _parts(as_pandas(value), len(X)):

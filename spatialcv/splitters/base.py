@@ -211,6 +211,11 @@ class Splitter(BaseCrossValidator):
         """The same design, fit to split one of its own training sets."""
         return self
 
+    def for_features(self, features: Any) -> Self:
+        """The same design for a model of these columns, if it matches on features and has none."""
+        parts = {k: v for k, v in self.parameters().items() if isinstance(v, Splitter)}
+        return self.changed(**{name: part.for_features(features) for name, part in parts.items()})
+
     def with_fewer_folds(self) -> list["Splitter"]:
         """This design, and then the same with ever fewer folds."""
         counts = range(self.parameters().get("n_splits", 2) - 1, 1, -1)[:_MOST_REDUCTIONS]

@@ -1,13 +1,13 @@
 """Folds whose test rows are as far from training as the map's cells are from the samples."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from spatialcv._common import Array, Seed, arg, check_choice, in_python, random_stream
-from spatialcv.covariates.areas import prediction_points
+from spatialcv.covariates.areas import read_area
 from spatialcv.covariates.featurespace import FeatureSpace
 from spatialcv.folds import knndm
 from spatialcv.folds.assignment import balance, class_table, require_units
@@ -80,7 +80,7 @@ class NNDM(MatchingSplitter):
             )
         require_units(presences.n, 2, "row" if presences is samples else "presence")
         locations = presences.need("coordinates", self)
-        rows, targets = locations.ground, prediction_points(self.prediction_area, samples)
+        rows, (targets, area) = locations.ground, read_area(self.prediction_area, samples)
         phi = np.inf
         if self.phi not in (None, "max"):
             phi = resolve_ground_length("phi", self.phi, locations).value
@@ -93,7 +93,7 @@ class NNDM(MatchingSplitter):
         groups = presences.groups
         groups = groups if groups is not None and groups.ndim == 1 else None
         radii = matching_radii(rows, predicted, phi, self.min_train, groups)
-        return Plan(one_by_one(samples), (Radii(radii),))
+        return Plan(one_by_one(samples), (Radii(radii),), area=area)
 
 
 @dataclass(eq=False, repr=False)
@@ -119,7 +119,8 @@ class KNNDM(MatchingSplitter):
         random_state: The seed.
         space: ``"features"`` matches the distances between standardised features, in place of those
             on the ground. The prediction area must then be a table or rasters that hold them.
-        features: The columns for that. By default, all but geometry, the target and metadata.
+        features: The columns for that. By default the model's within ``evaluate``, and otherwise
+            all but geometry, the target and metadata.
 
     Raises:
         ValueError: When splitting, if no clustering keeps within ``max_fold_share``.
@@ -160,13 +161,25 @@ class KNNDM(MatchingSplitter):
                 f"features is for {arg('space', 'features')}. Add that, or leave it out."
             )
 
+    def for_features(self, features: Any) -> Self:
+        is_open = self.space == "features" and self.features is None
+        return self.changed(features=features) if is_open else self
+
     def own_area(self, samples: Samples) -> Any:
         if self.space == "ground":
             return super().own_area(samples)
         return FeatureSpace.read(samples, self.features, self.prediction_area).area
 
     def plan(self, samples: Samples) -> Plan:
-        k, share, layout = self.n_splits, self.max_fold_share, self._layout(samples)
+        if self.space == "features":
+            space = FeatureSpace.read(samples, self.features, self.prediction_area)
+            return self._matched(samples, AmongFeatures.of(samples, space.points, space.targets))
+        samples.need("coordinates", self)
+        targets, area = read_area(self.prediction_area, samples)
+        return replace(self._matched(samples, OnTheGround.of(samples, targets)), area=area)
+
+    def _matched(self, samples: Samples, layout: Layout) -> Plan:
+        k, share = self.n_splits, self.max_fold_share
         presences, noun = samples.presences, layout.noun
         require_units(
             layout.n_sites, k, f"distinct {noun}" + " of a presence" * (len(presences) < samples.n)
@@ -192,16 +205,11 @@ class KNNDM(MatchingSplitter):
             best = found[repeat % len(found)]
             cluster = best.cluster_of_atom[unit]
             repeats.append(Partition(cluster, best.fold_of_cluster, layout.blocks(cluster)))
-        w = layout.describe(float(np.mean([best.w for best in found])))
+        w = layout.describe(float(f"{np.mean([best.w for best in found]):.2g}"))
+        if self.distance_scale != 1:
+            w += f" from {self.distance_scale:g} times the area's distances"
         tests = Partitions(tuple(repeats), k, "block" if self.space == "ground" else "cluster")
         return Plan(tests, notes={"distance mismatch W": f"about {w}"})
-
-    def _layout(self, samples: Samples) -> Layout:
-        if self.space == "features":
-            space = FeatureSpace.read(samples, self.features, self.prediction_area)
-            return AmongFeatures.of(samples, space.points, space.targets)
-        samples.need("coordinates", self)
-        return OnTheGround.of(samples, prediction_points(self.prediction_area, samples))
 
     def _at_random(
         self, samples: Samples, layout: Layout, atom: Array, rng: np.random.RandomState

@@ -67,7 +67,9 @@ class Correlation:
         memory = self.memory * (1 - self.lasting_share) / max(1 - share, 1e-9)
 
         def raised(part: Array, most: float) -> Array:
-            return part * min(1 / reliability, most / max(part.sum(), 1e-300))
+            """Any excess comes off the shortest ranges, which noise is most easily taken for."""
+            from_longest = (part[::-1] / reliability).cumsum().clip(max=most)
+            return np.diff(from_longest, prepend=0)[::-1]
 
         return replace(
             self,

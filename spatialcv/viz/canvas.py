@@ -1,74 +1,114 @@
-"""Draw geometry and a scale bar on matplotlib axes."""
+"""Draw geometry, a graticule and a scale bar on matplotlib axes."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.path import Path
-from matplotlib.ticker import FuncFormatter, MaxNLocator
-from matplotlib.transforms import ScaledTranslation
+from matplotlib.patheffects import withStroke
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from spatialcv._common import Array
-from spatialcv.geo.locations import Locations
 from spatialcv.geo.shapes.parts import paths_of
 from spatialcv.geo.surfaces import Bounds
+from spatialcv.geo.units import format_length
+from spatialcv.viz.orientation import Graticule, Orientation
 from spatialcv.viz.style import INK
-from spatialcv.viz.view import View
+
+HALO = [withStroke(linewidth=2, foreground="white")]
 
 
-def height_over_width(view: View, bounds: Bounds) -> float:
-    return (bounds[3] - bounds[1]) * view.aspect(bounds) / (bounds[2] - bounds[0])
+def height_over_width(bounds: Bounds) -> float:
+    return (bounds[3] - bounds[1]) / (bounds[2] - bounds[0])
 
 
-def set_up_map(axes: Axes, view: View, bounds: Bounds, title: str) -> None:
-    axes.set(xlim=bounds[::2], ylim=bounds[1::2], aspect=view.aspect(bounds), xticks=[], yticks=[])
+def set_up_map(axes: Axes, orientation: Orientation, title: str, inches: float) -> None:
+    """A frame about so many inches wide, with any borders."""
+    bounds = orientation.bounds
+    axes.set(xlim=bounds[::2], ylim=bounds[1::2], aspect=1, xticks=[], yticks=[])
     axes.set_title(title, fontsize=8.5, parse_math=False)
     for spine in axes.spines.values():
-        spine.set(color="#BBBBBB", linewidth=0.6)
+        spine.set(color="#999999", linewidth=0.6)
+    lines = shapely.simplify(orientation.lines, (bounds[2] - bounds[0]) / inches / 300)
+    _draw_lines(axes, lines, colors=INK, linewidths=0.5 if inches > 3 else 0.3, zorder=2.5)
 
 
-def add_orientation(axes: Axes, view: View, bounds: Bounds, locations: Locations) -> None:
-    """A scale bar and, for longitudes and latitudes, their ticks."""
-    west, south, east, north = bounds
-    if view.west is not None:
-        for axis, sides in ((axes.xaxis, "WE"), (axes.yaxis, "SN")):
-            axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 5, 6, 10]))
-            axis.set_major_formatter(FuncFormatter(lambda value, _, s=sides: _degrees(value, s)))
-        axes.tick_params(labelsize=6.5, length=2, color="#BBBBBB")
-    per_unit = view.ground_per_unit(bounds, locations)
-    to_metres = locations.metres_per_ground_unit or 1
-    wanted = 0.3 * (east - west) * per_unit * to_metres
-    decade = 10 ** np.floor(np.log10(wanted))
-    distance = max(step for step in (1, 2, 5) if step * decade <= wanted) * decade / to_metres
-    label = locations.describe(distance)
-    if view.west is not None and north - south > 30:
-        label += f" at {_degrees(round((south + north) / 2), 'SN')}"
-    # Below the frame, where it can cover nothing.
-    drop = ScaledTranslation(0, -0.07 if view.west is None else -0.22, axes.figure.dpi_scale_trans)
+def _draw_lines(axes: Axes, lines: Array, **style: Any) -> None:
+    xy, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+    paths = np.split(xy, np.flatnonzero(np.diff(line)) + 1)
+    axes.add_collection(LineCollection(paths, **style), autolim=False)
+
+
+def add_orientation(axes: Axes, orientation: Orientation, inches: float, note: str = "") -> None:
+    """The graticule, a scale bar, and a caption that names the CRS."""
+    graticule = orientation.graticule()
+    _draw_lines(axes, graticule.lines, colors="#00000030", linewidths=0.5, zorder=2.4)
+    _label_graticule(axes, graticule, orientation.bounds, inches)
+    _add_scale_bar(axes, orientation)
+    caption = textwrap.fill(f"{note} {orientation.caption}".strip(), int(15 * max(inches, 3.5)))
+    axes.set_xlabel(caption, fontsize=8, color="#555555", parse_math=False)
+
+
+def _label_graticule(axes: Axes, graticule: Graticule, bounds: Bounds, inches: float) -> None:
+    """A line is named where it leaves the frame: at the bottom, or on the left, if it can be."""
+    frame, inch = shapely.box(*bounds), (bounds[2] - bounds[0]) / inches
+    ticks: list[dict[float, str]] = [{}, {}]
+    inside = [np.array(bounds[:2]) + inch * np.array([0.5, 0.2])]  # where the scale bar is
+    for line, label, axis in zip(*graticule, strict=True):
+        shown = shapely.get_coordinates(shapely.clip_by_rect(line, *bounds))
+        if not label or not len(shown):
+            continue
+        ends = shown[shapely.distance(shapely.points(shown), frame.exterior) < 1e-6 * inch]
+        choices = ends if len(ends) else shown
+        at = choices[choices[:, 1 - axis].argmin()]
+        if abs(at[1 - axis] - bounds[1 - axis]) < 1e-6 * inch:
+            if all(abs(at[axis] - other) > (0.5, 0.15)[axis] * inch for other in ticks[axis]):
+                ticks[axis][at[axis]] = label
+            continue
+        along = np.ptp(shown, axis=0)
+        if (
+            len(ends)
+            and along[axis] < 0.3 * along[1 - axis]
+            and abs(at[axis] - bounds[axis::2]).min() < 1e-6 * inch
+        ):
+            continue  # it only grazes a side, where its name would stand among those of the others
+        margin = inch * np.array([0.22, 0.1])
+        at = at - (not len(ends)) * margin * [axis, 1 - axis]  # beside a line that ends in sight
+        at = at.clip(bounds[:2] + margin, bounds[2:] - margin)
+        if all((np.abs(at - other) > inch * np.array([0.42, 0.16])).any() for other in inside):
+            inside.append(at)
+            style: Any = {"ha": "center", "va": "center", "path_effects": HALO, "zorder": 7}
+            axes.text(at[0], at[1], label, fontsize=8, color="#555555", **style)
+    axes.set_xticks(list(ticks[0]), ticks[0].values())
+    axes.set_yticks(list(ticks[1]), ticks[1].values())
+    axes.tick_params(labelsize=8, length=2, color="#999999", labelcolor="#555555")
+
+
+def _add_scale_bar(axes: Axes, orientation: Orientation) -> None:
+    scales, width = orientation.scales, orientation.bounds[2] - orientation.bounds[0]
+    per_unit = scales[len(scales) // 2, len(scales) // 2]
+    decade = 10 ** np.floor(np.log10(wanted := 0.25 * width * per_unit))
+    distance = max(step for step in (1, 2, 5) if step * decade <= wanted) * decade
+    label = format_length(distance, orientation.view.metres_per_unit and 1)
     bar = AnchoredSizeBar(
         axes.transData,
         distance / per_unit,
-        label,
-        "upper left",
+        label + " at the centre" * orientation.scale_varies,
+        "lower left",
         color=INK,
-        frameon=False,
-        size_vertical=(east - west) / view.aspect(bounds) / 250,
-        fontproperties={"size": 7},
-        bbox_to_anchor=(0, 0),
-        bbox_transform=axes.transAxes + drop,
-        pad=0,
-        borderpad=0,
+        size_vertical=width / 250,
+        fontproperties={"size": 8},
+        label_top=True,
+        pad=0.25,
+        borderpad=0.2,
+        zorder=8,
     )
-    axes.add_artist(bar).set_clip_on(False)
-
-
-def _degrees(value: float, sides: str) -> str:
-    value = (value + 180) % 360 - 180
-    return f"{abs(value):.6g}°" + ("" if value in (0, -180) else sides[int(value > 0)])
+    bar.patch.set(linewidth=0, alpha=0.75)
+    axes.add_artist(bar)
 
 
 def draw_shapes(axes: Axes, shapes: Array, **style: Any) -> None:

@@ -1,26 +1,20 @@
 """Figures of the diagnostics and of scores."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import shapely
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PolyCollection
 from matplotlib.colors import Normalize
 from matplotlib.patches import Patch
-from scipy.spatial import cKDTree
 
-from spatialcv._common import Array, first_rows, joint_codes, means_by, sample_positions
+from spatialcv._common import Array, sample_positions
 from spatialcv.diagnostics.autocorrelation import Autocorrelation
 from spatialcv.geo.locations import Locations
 from spatialcv.rows.samples import read_locations
-from spatialcv.viz import canvas
-from spatialcv.viz.scene import MOST_SHAPES, simplified
 from spatialcv.viz.style import BLUE, GREY, INK, ORANGE, Sheet, tidy
-from spatialcv.viz.view import View, frame_around
+from spatialcv.viz.valuemap import ValueMap
 
 _MOST_MAPPED = 100_000  # about as many as the figure has room for
 _MOST_STEPS = 2_000  # more than the figure has pixels across
@@ -85,53 +79,6 @@ def plot_distances(report: Any) -> Sheet:
     return sheet
 
 
-def draw_values(
-    axes: Axes, locations: Locations, values: Array, scale: ScalarMappable, label: str, tiled: bool
-) -> None:
-    """Map one value per row. ``tiled`` points are a grid, and are drawn to fill it."""
-    rows = sample_positions(len(locations), _MOST_MAPPED)
-    shown, view = locations.take(rows), View.of(locations)
-    shapes = view.place(
-        (shown if len(rows) <= MOST_SHAPES else replace(shown, shapes=None)).to_series()
-    )
-    bounds = frame_around(shapes)
-    canvas.set_up_map(
-        axes,
-        view,
-        bounds,
-        f"{len(rows):,} of {len(locations):,} are drawn" * (len(rows) < len(locations)),
-    )
-    canvas.add_orientation(axes, view, bounds, locations)
-    style: dict[str, Any] = {
-        "scale": 2,
-        "edgecolors": "#777777",
-        "linewidths": 0.3 * (len(rows) < 2000),
-    }
-    colours = scale.to_rgba(values[rows])
-    if tiled and len(rows) > 200 and not shapely.get_dimensions(shapes).any():
-        # Squares that reach the fourth nearest point close the gaps in a grid or its sample.
-        spacing = np.median(cKDTree(xy := shapely.get_coordinates(shapes)).query(xy, [5])[0])
-        half = 0.6 * spacing
-        corners = xy[:, None] + half * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-        axes.add_collection(
-            PolyCollection(
-                corners, facecolors=colours, edgecolors="face", linewidths=0.3, rasterized=True
-            )
-        )
-    else:
-        canvas.draw_rows(
-            axes, simplified(shapes, (bounds[2] - bounds[0]) / 4000), colours, len(rows), **style
-        )
-    bar = axes.figure.colorbar(scale, ax=axes, shrink=0.7)
-    bar.set_label(label, fontsize=9, parse_math=False)
-    bar.ax.tick_params(labelsize=8)
-
-
-def map_sheet(locations: Locations) -> Sheet:
-    width, height = locations.ground.sides
-    return Sheet(7.5, float(np.clip(6 * height / (width or 1), 2.5, 5.5)) + 0.5)
-
-
 def plot_applicability(result: Any) -> Sheet:
     mapped = result.places is not None
     sheet = Sheet(9.5 if mapped else 6.5, 4.6, repr(result))
@@ -142,7 +89,7 @@ def plot_applicability(result: Any) -> Sheet:
         shown = result.places.even_sample(_MOST_MAPPED)
         values = np.minimum(result.dissimilarity[shown], 2 * result.threshold + 1)
         locations = read_locations(result.places.geometry(shown))
-        draw_values(panels[0], locations, values, scale, "Dissimilarity, inside the area", True)
+        ValueMap.of(locations).draw(panels[0], values, scale, "Dissimilarity, inside the area")
         entries = [Patch(color=ORANGE, label="Outside")] + [
             Patch(color=GREY, label="A feature is missing")
         ] * bool(np.isnan(values).any())
@@ -160,25 +107,6 @@ def plot_applicability(result: Any) -> Sheet:
     axes.axvline(result.threshold, color=ORANGE, linestyle=":", label="Threshold")
     axes.legend(frameon=False, fontsize=8, loc="lower right")
     tidy(axes, "Dissimilarity", "Share at or under it")
-    return sheet
-
-
-def plot_residuals(locations: Locations, rows: Array, residuals: Array, signed: bool) -> Sheet:
-    """How large the errors are at each location, and if they have a sign, which way they lean."""
-    site = joint_codes(locations.x[rows], locations.y[rows])
-    places, mean = locations.take(rows[first_rows(site)]), means_by(site, residuals)
-    sheet = map_sheet(locations)
-    if not signed:
-        scale = ScalarMappable(Normalize(0, 1), "Oranges")
-        draw_values(sheet.subplots(), places, mean, scale, "Probability of wrong classes", False)
-        return sheet
-    sheet.set_size_inches(9.5, 0.8 * sheet.get_figheight())
-    size, (left, right) = np.sqrt(means_by(site, residuals**2)), sheet.subplots(1, 2)
-    scale = ScalarMappable(Normalize(0, np.quantile(size, 0.99) or 1), "magma_r")
-    draw_values(left, places, size, scale, "Root mean square error", False)
-    limit = np.quantile(np.abs(mean), 0.98) or 1
-    scale = ScalarMappable(Normalize(-limit, limit), "RdBu_r")
-    draw_values(right, places, mean, scale, "Mean of observed less predicted", False)
     return sheet
 
 

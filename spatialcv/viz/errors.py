@@ -1,19 +1,28 @@
 """Figures of the model of the error."""
 
-import numpy as np
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from typing import Any
 
-from spatialcv._common import first_rows, joint_codes, means_by
+import geopandas
+import numpy as np
+import pandas as pd
+from matplotlib import dates
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.patches import Patch
+
+from spatialcv._common import Array, first_rows, joint_codes, means_by
+from spatialcv.folds.colours import N_DISTINCT, fold_colours
 from spatialcv.mapping.profile import ErrorProfile
 from spatialcv.rows.samples import read_locations
-from spatialcv.viz.charts import distance_unit, draw_values, map_sheet
-from spatialcv.viz.style import BLUE, GREY, ORANGE, Sheet, tidy
+from spatialcv.viz.charts import distance_unit
+from spatialcv.viz.style import BLUE, GREY, INK, NARROW, ORANGE, Sheet, tidy
+from spatialcv.viz.valuemap import HATCH, ValueMap
 
 
-def plot_error_profile(profile: ErrorProfile) -> Sheet:
-    groups = profile.table.groupby("against", sort=False)
-    sheet = Sheet(1 + 2.8 * len(groups), 3.4)
+def plot_error_profile(profile: ErrorProfile, only: list[str] | None = None) -> Sheet:
+    table = profile.table if only is None else profile.table[profile.table["against"].isin(only)]
+    groups = table.groupby("against", sort=False)
+    sheet = Sheet(1.4 + 2.8 * len(groups), 3.2)
     panels = sheet.subplots(1, len(groups), sharey=True, squeeze=False)[0]
     error = "Share of wrong classes" if profile.classifier else "Root mean square error"
     for axes, (against, bins) in zip(panels, groups, strict=True):
@@ -41,21 +50,59 @@ def plot_error_profile(profile: ErrorProfile) -> Sheet:
     return sheet
 
 
-def plot_expected_error(profile: ErrorProfile, target: str) -> Sheet | None:
-    """Over the prediction area if it holds the features, or else at the tested locations."""
-    places = profile.tested if profile.area is None else profile.area
-    if places is None:
-        return None
-    places = places.dropna(subset="expected_error")
-    if places.empty:
-        return None
-    # A cube's cell is drawn once, with its mean over the steps.
-    locations = read_locations(places)
-    site = joint_codes(locations.x, locations.y)
-    locations = locations.take(first_rows(site))
-    sizes = means_by(site, places["expected_error"].to_numpy())
-    label = "Chance of the wrong class" if profile.classifier else f"Expected error of {target}"
-    sheet = map_sheet(locations)
-    scale = ScalarMappable(Normalize(*np.quantile(sizes, [0.01, 0.99])), "magma_r")
-    draw_values(sheet.subplots(), locations, sizes, scale, label, profile.area is not None)
+def plot_errors_over_time(errors: pd.DataFrame) -> Sheet:
+    sheet, periods = Sheet(NARROW, 3), errors.index
+    axes = sheet.subplots()
+    when = periods.to_timestamp() if isinstance(periods, pd.PeriodIndex) else periods
+    axes.axhline(0, color=GREY, linewidth=0.6)
+    axes.plot(when, errors["rmse"], "o-", color=BLUE, markersize=3, label="Root mean square error")
+    axes.plot(when, errors["bias"], "s--", color=ORANGE, markersize=3, label="Bias")
+    if isinstance(periods, pd.PeriodIndex):
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(maxticks=7))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))
+    sheet.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
+    tidy(axes, f"From {periods[0]} to {periods[-1]}", "Error")
     return sheet
+
+
+def plot_area(area: geopandas.GeoDataFrame, subject: str, event: Any) -> list[Sheet]:
+    """The map itself and its expected error, hatched outside the area of applicability."""
+    area = area.dropna(subset="expected_error")
+    locations = read_locations(area)
+    # A cube's cell is drawn once, with its mean over the steps that were sampled there.
+    site = joint_codes(locations.x, locations.y)
+    value_map = ValueMap.of(locations.take(first_rows(site)))
+    outside = means_by(site, area["inside"].to_numpy(float)) < 0.5
+
+    def sheet_of(values: Array, scale: ScalarMappable, label: str, keys: list[Patch]) -> Sheet:
+        sheet = Sheet(NARROW, float(np.clip(2.9 * value_map.shape, 1.6, 4.4)) + 1.1)
+        value_map.draw(sheet.subplots(), values, scale, label, outside)
+        if outside.any():
+            label = "Outside the area of applicability"
+            keys = [*keys, Patch(facecolor="white", edgecolor=INK, hatch=HATCH, label=label)]
+        if keys:
+            columns = 1 + (len(keys) > 2)
+            sheet.legend(
+                handles=keys, loc="outside lower center", ncols=columns, frameon=False, fontsize=8
+            )
+        return sheet
+
+    def of_numbers(column: str, colours: str, label: str) -> Sheet:
+        values = means_by(site, area[column].to_numpy(float))
+        scale = ScalarMappable(Normalize(*np.quantile(values, [0.005, 0.995])), colours)
+        return sheet_of(values, scale, label, [])
+
+    if "low" in area:
+        error = of_numbers("expected_error", "magma_r", "Expected error")
+        return [of_numbers("predicted", "viridis", f"Predicted {subject}"), error]
+    error = of_numbers("expected_error", "magma_r", "Chance of the wrong class")
+    if (column := f"probability_{event}") in area:
+        return [of_numbers(column, "viridis", f"Probability of {event}"), error]
+    codes, classes = pd.factorize(area["predicted"].iloc[first_rows(site)], sort=True)
+    colours = fold_colours(len(classes))
+    scale = ScalarMappable(Normalize(-0.5, len(classes) - 0.5), ListedColormap(colours))
+    keys = [
+        Patch(color=c, label=str(name).replace("$", r"\$"))
+        for c, name in zip(colours, classes, strict=True)
+    ]
+    return [sheet_of(codes, scale, "", keys[:N_DISTINCT]), error]

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 from matplotlib import dates
 from matplotlib.artist import Artist
@@ -14,15 +15,21 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from spatialcv._common import chunks
 from spatialcv._progress import shows_progress
-from spatialcv.folds.colours import fold_colours
+from spatialcv.folds.colours import N_DISTINCT, fold_colours
 from spatialcv.folds.result import Folds
+from spatialcv.geo.surfaces import Bounds
 from spatialcv.viz import canvas
 from spatialcv.viz.diagram import Diagram, evenly_spaced
+from spatialcv.viz.layout import Layout
 from spatialcv.viz.scene import Scene
 from spatialcv.viz.style import (
+    AREA_COLOUR,
+    AREA_EDGE,
+    BLOCK_OPACITY,
+    GREY,
     INK,
-    MOST_IN_LEGEND,
     ORANGE,
     ROLE_COLOURS,
     ROLE_LABELS,
@@ -32,8 +39,10 @@ from spatialcv.viz.style import (
     tidy,
 )
 
-_MOST_PANELS = 11  # with the overview, they fill three lines of four
-_WIDTH, _TITLE_WIDTH = 9.0, 3.0  # inches
+_MOST_PANELS, _PANELS_OF_MANY = 12, 6  # each fold has one up to the first; beyond it, a few do
+_WIDTH = 10.0  # inches
+_SMALLEST_NUMBER, _LARGEST_NUMBER = 5.5, 10  # in points
+_AREA: dict[str, Any] = {"facecolor": AREA_COLOUR, "edgecolor": AREA_EDGE, "linestyle": "--"}
 _MARKERS = ("o", "^", "x")
 
 
@@ -47,104 +56,137 @@ def is_spatial(folds: Folds) -> bool:
 
 
 @shows_progress("Drawing")
-def plot_folds(folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: bool) -> Sheet:
+def plot_folds(
+    folds: Folds, chosen: Iterable[int] | None, outline: Any, rows: bool, width: float = _WIDTH
+) -> Sheet:
     numbers = None if chosen is None else [range(len(folds))[fold] for fold in chosen]
     if not is_spatial(folds):
-        if outline is not None:
+        if outline is not None and outline is not False:
             raise ValueError(f"outline is for maps, and {folds.method} is drawn as a diagram.")
-        diagram = Diagram.of(folds, numbers, dates=rows)
-        sheet = Sheet(_WIDTH, _diagram_height(diagram) + 0.7, folds.description)
+        diagram = Diagram.of(folds, numbers or None, dates=rows)
+        sheet = Sheet(width, _diagram_height(diagram) + 0.7, folds.description)
         _draw_diagram(sheet.subplots(), diagram)
         _legend(sheet, _bar_handles(diagram))
         return sheet
-    return plot_maps(folds, numbers, outline, rows)
+    return _plot_maps(folds, numbers, outline, rows, width if numbers != [] else min(width, 6.5))
 
 
-def plot_maps(folds: Folds, numbers: list[int] | None, outline: Any, rows: bool) -> Sheet:
+def _plot_maps(
+    folds: Folds, numbers: list[int] | None, outline: Any, rows: bool, width: float
+) -> Sheet:
     in_space, plan = folds.spatial_axis, folds.plan
     if numbers is None:
         first_repeat = plan.units.n_folds if plan.units else len(in_space)
-        most = 5 if plan.one_by_one else _MOST_PANELS
+        most = _MOST_PANELS if first_repeat <= _MOST_PANELS else _PANELS_OF_MANY
         numbers = evenly_spaced(first_repeat, most)
     elif plan.crossed:
-        numbers = sorted(set(plan.along_axes(np.array(numbers))[0].tolist()))
+        numbers = sorted(set(plan.along_axes(np.array(numbers, int))[0].tolist()))
     scene = Scene.of(in_space, numbers, outline, rows)
     diagram = Diagram.of(folds, dates=rows) if in_space is not folds else None
 
     remarks = scene.remarks.copy()
-    if len(numbers) < len(in_space):
-        remarks.append(f"{len(numbers)} of {len(in_space):,} folds are shown.")
-    if diagram:
+    if 0 < len(numbers) < len(in_space):
+        remarks.append(f"{len(numbers)} of {len(in_space):,} folds have a map of their own.")
+    if diagram and numbers:
         remarks.append("Maps count the rows of all dates.")
     title = "\n".join(filter(None, [folds.description, " ".join(remarks)]))
-    n_lines, n_columns, width, height = _grid(scene, len(numbers) + 1)
-    heights = [height, _diagram_height(diagram)] if diagram else [height]
-    sheet = Sheet(width, sum(heights) + 0.9 + 0.5 * bool(diagram), title)
-    outer = sheet.add_gridspec(len(heights), 1, height_ratios=heights)
-    grid = outer[0].subgridspec(n_lines, n_columns)
+    layout = Layout.of(canvas.height_over_width(scene.orientation.bounds), len(numbers), width)
+    sheet = Sheet(width, 1, title, layout=None)
+    overview, *panels = (sheet.add_axes((0, 0, 1, 1)) for _ in range(1 + len(numbers)))
 
     word = "Fold in space" if diagram else "Fold"
-    handles = _draw_overview(
-        sheet.add_subplot(grid[0]), scene, word, len(in_space) > scene.n_colours
-    )
-    for place, fold in enumerate(numbers, 1):
+    heading = "All folds" + " of the first repeat" * (len(in_space) > scene.n_colours)
+    handles = _draw_overview(overview, scene, heading, word, layout.overview)
+    for axes, fold in zip(panels, numbers, strict=True):
         train, test = map(np.count_nonzero, in_space.masks(fold))
-        counts = f"{test:,} test\n{train:,} training, {folds.samples.n - train - test:,} excluded"
-        _draw_fold(sheet.add_subplot(grid[place]), scene, fold, f"{word} {fold}: {counts}")
+        between = "\n" if layout.n_title_lines == 3 else ", "
+        excluded = folds.samples.n - train - test
+        counts = f"{test:,} test\n{train:,} training{between}{excluded:,} excluded"
+        _base_map(axes, scene, f"{word} {fold}: {counts}", layout.panel)
+        axes.title.set_fontsize(7.5)
+        _draw_fold(axes, scene, fold)
+    beneath = None
     if diagram:
-        _draw_diagram(sheet.add_subplot(outer[1]), diagram)
-    bars = _bar_handles(diagram) if diagram and not rows else []
-    _legend(sheet, handles[:6], handles[6:], bars + _role_handles(scene))
+        _draw_diagram(axes := sheet.add_axes((0, 0, 1, 1)), diagram)
+        beneath = axes, _diagram_height(diagram)
+    others = _bar_handles(diagram) if diagram and not (rows and numbers) else []
+    others += _role_handles(scene) if numbers else []
+    others += [Patch(**_AREA, label="Prediction area")] * len(scene.area)
+    per_line = max(int(width / (0.3 + 0.065 * len(word))) // 5 * 5, 3)
+    lines = [handles[part] for part in chunks(len(handles), per_line)]
+    lines += [others[part] for part in chunks(len(others), int(width / 1.3))]
+    _legend(sheet, *lines, place="lower center")
+    layout.apply(sheet, overview, panels, beneath, len(lines))
     return sheet
 
 
-def _grid(scene: Scene, n_panels: int) -> tuple[int, int, float, float]:
-    """The lines and columns of panels, and their width and height together in inches."""
-    shape = canvas.height_over_width(scene.view, scene.bounds)
-    n_columns = 2 if shape < 0.55 or n_panels <= 4 else 3 if n_panels <= 9 else 4
-    n_columns = 3 if n_panels == 3 and shape >= 0.55 else n_columns
-    n_lines = -(-n_panels // n_columns)
-    panel = min(_WIDTH / n_columns, 4 / shape)
-    width = max(n_columns * max(panel, _TITLE_WIDTH), 7.5)
-    return n_lines, n_columns, width, n_lines * (0.93 * panel * shape + 0.5) + 0.3
+def _base_map(axes: Axes, scene: Scene, title: str, inches: float) -> None:
+    canvas.set_up_map(axes, scene.orientation, title, inches)
+    canvas.draw_shapes(axes, scene.area, facecolors=AREA_COLOUR, linewidths=0, zorder=0.5)
 
 
-def _base_map(axes: Axes, scene: Scene, title: str) -> None:
-    canvas.set_up_map(axes, scene.view, scene.bounds, title)
-    canvas.draw_shapes(
-        axes, scene.outline, facecolors="none", edgecolors=INK, linewidths=0.5, zorder=6
-    )
-
-
-def _draw_overview(axes: Axes, scene: Scene, word: str, repeated: bool) -> list[Artist]:
-    _base_map(axes, scene, "All folds" + "\nof the first repeat" * repeated)
-    canvas.add_orientation(axes, scene.view, scene.bounds, scene.locations)
+def _draw_overview(axes: Axes, scene: Scene, title: str, word: str, inches: float) -> list[Artist]:
     blocks, crowd = scene.blocks_of(None), len(scene.rows)
-    if blocks.empty and scene.n_colours > MOST_IN_LEGEND:
-        axes.set_title("All rows", fontsize=8.5)
-        canvas.draw_rows(axes, scene.row_shapes, "#777777", crowd)
-        return []
-    colours = fold_colours(scene.n_colours)
+    colours, is_many = fold_colours(scene.n_colours), scene.n_colours > N_DISTINCT
+    _base_map(axes, scene, "All rows" if blocks.empty and is_many else title, inches)
     palette, areas = to_rgba_array([*colours, "#DDDDDD"]), blocks["geometry"].to_numpy()
+    are_areas = (shapely.get_dimensions(scene.row_shapes) == 2).any()
     faces = palette[blocks["fold"].to_numpy(int)]
-    canvas.draw_shapes(
-        axes,
-        areas,
-        facecolors=faces,
-        alpha=0.4 if crowd else 0.8,
-        edgecolors="white",
-        linewidths=0.5,
-    )
-    canvas.draw_rows(axes, scene.row_shapes, palette[scene.row_fold.clip(max=len(colours))], crowd)
-    if (shapely.get_dimensions(scene.row_shapes) == 2).any():  # they cover the blocks
-        canvas.draw_shapes(axes, areas, facecolors="none", edgecolors=INK, linewidths=0.4, zorder=4)
-    if scene.n_colours > MOST_IN_LEGEND:
+    # Under polygons the blocks are faint, so that the rows' own colours stand out.
+    faces[:, 3] = 0.25 if are_areas else BLOCK_OPACITY
+    canvas.draw_shapes(axes, areas, facecolors=faces, edgecolors="white", linewidths=0.6)
+    edge = {"facecolors": "none", "edgecolors": AREA_EDGE, "linewidths": 1, "linestyles": "--"}
+    canvas.draw_shapes(axes, scene.area, zorder=2.6, **edge)
+    own = palette[scene.row_fold.clip(max=len(colours))]
+    if are_areas:
+        canvas.draw_rows(
+            axes, scene.row_shapes, "#BBBBBB" if blocks.empty and is_many else own, crowd, zorder=2
+        )
+        canvas.draw_shapes(axes, areas, facecolors="none", edgecolors=INK, linewidths=0.5, zorder=4)
+    elif blocks.empty and not is_many:
+        ringed = {"edgecolors": INK, "linewidths": 0.4 * (crowd <= 2000)}
+        canvas.draw_rows(axes, scene.row_shapes, own, crowd, scale=1.8, **ringed)
+    else:
+        ringed = {"edgecolors": "white", "linewidths": 0.3 * (crowd <= 600)}
+        canvas.draw_rows(
+            axes,
+            scene.row_shapes,
+            (INK, 1 if crowd <= 2000 else 0.35),
+            crowd,
+            scale=max(1, min(crowd / 400, 1.5)),
+            **ringed,
+        )
+    n_numbered = _number_blocks(axes, blocks, scene.orientation.bounds, inches)
+    notes = [
+        "A block's number is its fold." * bool(n_numbered),
+        "Some are too small to number." * (0 < n_numbered < len(blocks)),
+        "The blocks are too small to number." * (not n_numbered and not blocks.empty),
+        f"Colours repeat after {N_DISTINCT} folds." * (is_many and not blocks.empty),
+    ]
+    canvas.add_orientation(axes, scene.orientation, inches, " ".join(filter(None, notes)))
+    if is_many:
         return []
-    return [Patch(color=colour, label=f"{word} {fold}") for fold, colour in enumerate(colours)]
+    opacity = 1 if are_areas or blocks.empty else BLOCK_OPACITY
+    return [
+        Patch(facecolor=(colour, opacity), edgecolor=GREY, linewidth=0.4, label=f"{word} {fold}")
+        for fold, colour in enumerate(colours)
+    ]
 
 
-def _draw_fold(axes: Axes, scene: Scene, fold: int, title: str) -> None:
-    _base_map(axes, scene, title)
+def _number_blocks(axes: Axes, blocks: pd.DataFrame, bounds: Bounds, inches: float) -> int:
+    """Write each block's fold in it, as large as fits. Gives how many had the room."""
+    digits = blocks["fold"].astype(str).str.len().to_numpy(float)
+    points = blocks["room"].to_numpy() * 72 * inches / (bounds[2] - bounds[0])
+    sizes = np.minimum(points / (0.25 + 0.35 * digits), _LARGEST_NUMBER)
+    style: Any = {"ha": "center", "va": "center_baseline", "weight": "bold", "zorder": 6.5}
+    fits = sizes >= _SMALLEST_NUMBER
+    for block, size in zip(blocks[fits].itertuples(), sizes[fits], strict=True):
+        text = axes.text(block.x, block.y, block.fold, size=size, color=INK, **style)
+        text.set(path_effects=canvas.HALO, in_layout=False)
+    return int(fits.sum())
+
+
+def _draw_fold(axes: Axes, scene: Scene, fold: int) -> None:
     if fold in scene.zones:
         canvas.draw_shapes(
             axes, np.array([scene.zones[fold]]), facecolors=ZONE_COLOUR, linewidths=0
@@ -173,7 +215,7 @@ def _draw_fold(axes: Axes, scene: Scene, fold: int, title: str) -> None:
             zorder=zorder,
             linewidths=0.9 * crosses,
             marker=_MARKERS[role] if crowd <= 2000 else "o",
-            scale=max(crowd / 60, 2.5) if len(shapes) == 1 and role == 1 else (1, 1.4, 0.8)[role],
+            scale=max(crowd / 60, 2.5) if len(shapes) == 1 and role == 1 else (0.5, 0.8, 0.5)[role],
         )
 
 
@@ -199,14 +241,16 @@ def _role_handles(scene: Scene) -> list[Artist]:
     return handles + [block] * (not scene.blocks.empty) + [zone] * bool(scene.zones)
 
 
-def _legend(sheet: Sheet, *lines: list[Any]) -> None:
+def _legend(sheet: Sheet, *lines: list[Any], place: Any = "outside lower center") -> None:
     """One line of entries for each list that has any."""
     blank = Patch(visible=False, label=" ")
     columns = list(zip_longest(*filter(None, lines), fillvalue=blank))
     handles = [handle for column in columns for handle in column]
+    if not handles:
+        return
     sheet.legend(
         handles=handles,
-        loc="outside lower center",
+        loc=place,
         ncols=len(columns),
         frameon=False,
         fontsize=8,

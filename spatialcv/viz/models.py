@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from spatialcv.viz.verdict import joined
+from spatialcv.estimators.lag import SpatialLag
+from spatialcv.estimators.stopping import EarlyStopping
+from spatialcv.viz.terms import joined
 
 MOST_NAMED = 40  # features or values; a longer list is data, and no part of a sentence
 _UNSAID = ("n_jobs", "verbose", "param_grid", "param_distributions")
@@ -54,11 +56,27 @@ def _estimator(model: Any, tuned: Collection[tuple[int, str]]) -> str:
     if hasattr(model, "steps"):
         steps = [step for _, step in model.steps if not isinstance(step, str | None)]
         return " followed by ".join(_estimator(step, tuned) for step in steps)
+    if isinstance(model, SpatialLag):
+        when = " at the same time" * model.same_time
+        weights = f", weighted by inverse distance to the power {model.power:g}" * bool(model.power)
+        return (
+            f"a spatial lag (the mean target of the {model.n_neighbors} nearest other training "
+            f"locations{when}{weights})"
+        )
+    if isinstance(model, EarlyStopping):
+        how = "the same design" if model.cv is None else f"cv = {model.cv!r}"
+        return (
+            f"{_estimator(model.estimator, tuned)}, stopped early on training rows that were held "
+            f"out by {how} and then refitted on them all"
+        )
     defaults = inspect.signature(type(model).__init__).parameters
     parameters = model.get_params(deep=False) if hasattr(model, "get_params") else {}
     said = []
     for name, value in parameters.items():
-        is_default = name in defaults and repr(value) == repr(defaults[name].default)
+        # XGBoost lists every setting that it has, with None for those that were not given.
+        is_default = (
+            repr(value) == repr(defaults[name].default) if name in defaults else value is None
+        )
         if name in _MEMBERS:
             said += [_member(*member[1:], tuned=tuned) for member in value]
         elif not is_default and name not in _UNSAID and (id(model), name) not in tuned:

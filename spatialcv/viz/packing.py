@@ -45,30 +45,27 @@ class Lattice:
     """The whole-number coordinates of a page, from the top left corner of ``bounds``."""
 
     bounds: Bounds
-    #: How much taller a unit of y is drawn than a unit of x.
-    aspect: float
     #: Along the longer side.
     steps: int
 
     @property
     def step(self) -> float:
         west, south, east, north = self.bounds
-        return max(east - west, (north - south) * self.aspect) / self.steps
+        return max(east - west, north - south) / self.steps
 
     def describe(self) -> dict[str, Any]:
         west, south, east, north = self.bounds
-        size = (east - west) / self.step, (north - south) * self.aspect / self.step
+        size = (east - west) / self.step, (north - south) / self.step
         return {
             "west": west,
             "north": north,
             "step": self.step,
-            "aspect": self.aspect,
             "size": size,
         }
 
     def points(self, x: Array, y: Array) -> dict[str, Any]:
         """Buffers and outlines reach beyond the bounds, so the numbers count from the least."""
-        axes = (x - self.bounds[0]) / self.step, (self.bounds[3] - y) * self.aspect / self.step
+        axes = (x - self.bounds[0]) / self.step, (self.bounds[3] - y) / self.step
         whole = np.nan_to_num(axes).clip(-100 * self.steps, 100 * self.steps).round().astype(int)
         least = whole.min(axis=1, initial=0)
         x, y = whole - least[:, None]

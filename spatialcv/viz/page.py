@@ -46,5 +46,5 @@ def table_html(table: pd.DataFrame) -> str:
     note = ""
     if len(table) > MOST_TABLE_ROWS:
         note = f"<p>The first {MOST_TABLE_ROWS} of {len(table):,} rows.</p>"
-    shown = table.head(MOST_TABLE_ROWS).rename(columns=lambda name: name.replace("_", " "))
+    shown = table.head(MOST_TABLE_ROWS).rename(columns=lambda name: str(name).replace("_", " "))
     return readable(shown).to_html(index=False, border=0) + note

@@ -6,13 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, arg, first_rows, joint_codes, sample_positions
 from spatialcv.folds import tables
 from spatialcv.folds.result import Folds
 from spatialcv.folds.shapes import buffer_zones, refuse_revealing_blocks
 from spatialcv.geo.locations import Locations
-from spatialcv.geo.surfaces import Bounds
+from spatialcv.geo.shapes.zones import zone
+from spatialcv.geo.space import Space
+from spatialcv.geo.surfaces import Bounds, Plane
+from spatialcv.viz.orientation import Orientation
 from spatialcv.viz.view import View, frame_around
 
 MOST_POINTS = 20_000
@@ -27,13 +31,13 @@ _NOTHING = np.empty(0, dtype=object)
 class Backdrop:
     """All but the rows."""
 
-    locations: Locations
-    view: View
-    bounds: Bounds
-    #: ``Folds.blocks`` with ``repeat``, and geometry as drawn.
+    orientation: Orientation
+    #: ``Folds.blocks`` with ``repeat`` and geometry as drawn. ``x`` and ``y`` are the centre of
+    #: the widest circle within a block, where its number goes, and ``room`` is its radius.
     blocks: pd.DataFrame
     zones: dict[int, shapely.Geometry]
-    outline: Array
+    #: The prediction area, as one shape or none.
+    area: Array
     remarks: list[str]
 
     @staticmethod
@@ -43,21 +47,21 @@ class Backdrop:
         """With no ``shapes`` of rows to frame, it gives away no row's place."""
         remarks: list[str] = []
         blocks = _blocks(folds, view, remarks)
+        area = _area(folds, view, remarks, may_be_points=bool(len(shapes)))
         if not len(shapes):
             refuse_revealing_blocks(folds)
             if blocks.empty:
                 raise ValueError(
                     f"With {arg('rows=False')} there is nothing to draw. Write a .csv."
                 )
-        bounds = frame_around(shapes, blocks["geometry"].to_numpy())
+        bounds = frame_around(shapes, blocks["geometry"].to_numpy(), area)
         detail = _detail(bounds)
+        drawn = simplified(blocks["geometry"].to_numpy(), detail)
         return Backdrop(
-            folds.samples.located().need("coordinates"),
-            view,
-            bounds,
-            blocks.assign(geometry=simplified(blocks["geometry"].to_numpy(), detail)),
+            Orientation(view, bounds, bounds, outline),
+            blocks.assign(geometry=drawn, **_label_places(drawn)),
             _zones(folds, chosen, view, detail, remarks) if len(shapes) else {},
-            simplified(_NOTHING if outline is None else view.place(outline), detail),
+            simplified(area, detail),
             remarks,
         )
 
@@ -80,7 +84,7 @@ class Scene(Backdrop):
         samples, units = folds.samples, folds.plan.units
         remarks: list[str] = []
         locations = samples.located().need("coordinates", "A map")
-        view, first_fold = View.of(locations), folds.plan.tests.first_fold(samples)
+        view, first_fold = View.of(locations, folds.plan.area), folds.plan.tests.first_fold(samples)
         drawn, shapes = np.empty(0, dtype=np.intp), _NOTHING
         if rows:
             drawn, geometry = _rows(folds, locations, first_fold, chosen, remarks)
@@ -90,7 +94,7 @@ class Scene(Backdrop):
         return cls(
             **vars(backdrop),
             rows=drawn,
-            row_shapes=simplified(shapes, _detail(backdrop.bounds)),
+            row_shapes=simplified(shapes, _detail(backdrop.orientation.bounds)),
             row_fold=first_fold[drawn],
             roles={fold: tables.roles(folds.plan, samples, fold)[drawn] for fold in chosen},
             n_colours=units.n_folds if units else len(folds),
@@ -108,11 +112,42 @@ def _detail(bounds: Bounds) -> float:
 
 def simplified(shapes: Array, detail: float, most_vertices: int = _MOST_VERTICES) -> Array:
     """Drop detail too fine to see, if there is a great deal of it."""
-    for _ in range(4):
+    for _ in range(4 * shapely.get_dimensions(shapes).any()):
         if shapely.get_num_coordinates(shapes).sum() <= most_vertices:
             break
         shapes, detail = shapely.simplify(shapes, detail), detail * 3
     return shapes
+
+
+def _label_places(blocks: Array) -> dict[str, Array]:
+    valid = shapely.make_valid(blocks, method="structure", keep_collapsed=False)
+    has_area, found = shapely.area(valid) > 0, np.zeros((3, len(blocks)))
+    valid = valid[has_area]
+    radii = shapely.maximum_inscribed_circle(valid, np.sqrt(shapely.area(valid)) / 30)
+    found[:, has_area] = *shapely.get_coordinates(radii)[::2].T, shapely.length(radii)
+    return dict(zip(("x", "y", "room"), found, strict=True))
+
+
+def _area(folds: Folds, view: View, remarks: list[str], may_be_points: bool) -> Array:
+    if (area := folds.plan.area) is None:
+        if folds.parameters.get("prediction_area") and folds.parameters.get("space") != "features":
+            remarks.append("Saved folds do not hold their prediction area, so it is not drawn.")
+        return _NOTHING
+    if area.shapes is not None:
+        return np.array([shapely.union_all(shapely.make_valid(view.place(area.to_series())))])
+    if not may_be_points:  # they may be the very rows
+        return _NOTHING
+    points = Space(*view.place_points(area.x, area.y, area.crs), Plane())
+    reach = max(spacing_of(points.collapsed[0].embedded), max(points.sides) / 400) or 1.0
+    # Grown until the points join, and then shrunk to little more than the points themselves.
+    return np.array([zone(points, 1.5 * reach, 1000)[0].buffer(-1.15 * reach)])
+
+
+def spacing_of(xy: Array) -> float:
+    """A radius at which discs around an even sample of an area close its gaps."""
+    if len(xy) < 50:  # these are places, and no sample of an area
+        return float(np.ptp(xy, axis=0).max() / 40)
+    return float(np.median(cKDTree(xy).query(xy, [6])[0]))
 
 
 def _zones(

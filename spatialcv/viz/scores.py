@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _MOST_BARS = 30  # whose labels can still be read
 
 
-def plot_comparison(comparison: "Comparison") -> Sheet:
-    results, names = comparison.results, comparison.metric_names[:3]
+def plot_comparison(comparison: "Comparison", metrics: list[str] | None = None) -> Sheet:
+    results, names = comparison.results, metrics or comparison.metric_names[:3]
     sheet = Sheet(2.2 + 2.5 * len(names), 1.3 + 0.45 * len(results))
     panels = sheet.subplots(1, len(names), sharey=True, squeeze=False)[0]
     for axes, metric in zip(panels, names, strict=True):
@@ -33,7 +33,15 @@ def plot_comparison(comparison: "Comparison") -> Sheet:
     panels[0].set_yticks(range(len(results)), labels, parse_math=False)
     panels[0].set_ylim(len(results) - 0.5, -0.5)
     legend = ("One fold", "Estimate", "95% interval", "Baseline")
-    sheet.legend(marks, legend, loc="outside lower center", ncols=4, frameon=False, fontsize=8)
+    sheet.legend(
+        marks,
+        legend,
+        loc="outside lower center",
+        ncols=4,
+        columnspacing=0.8,
+        frameon=False,
+        fontsize=8,
+    )
     return sheet
 
 
@@ -79,7 +87,7 @@ def plot_importance(importance: pd.DataFrame) -> Sheet:
     axes.set_yticks(lines, map(str, shown.index), parse_math=False)
     axes.set_ylim(len(shown) - 0.5, -0.5)
     metric = importance.attrs.get("metric", "the score")
-    tidy(axes, f"How much {metric} worsens when shuffled, with its 95% interval")
+    tidy(axes, f"Worsening of {metric}, with 95% interval")
     return sheet
 
 

@@ -3,7 +3,7 @@
 import base64
 import io
 import textwrap
-from typing import Any
+from typing import Any, Self
 
 from matplotlib.figure import Figure
 
@@ -12,25 +12,40 @@ BLUE, ORANGE, GREY, INK = "#0072B2", "#D55E00", "#9A9A9A", "#333333"
 ROLE_COLOURS = (BLUE, ORANGE, GREY)
 ROLE_LABELS = ("Training", "Test", "Excluded")
 ZONE_COLOUR, ZONE_EDGE = "#F5E3B5", "#B8860B"
-MOST_IN_LEGEND = 12
+AREA_COLOUR, AREA_EDGE = "#E9E9E9", "#444444"
+BLOCK_OPACITY = 0.85
+#: In inches. At this width, the text of a figure can be read on a phone.
+NARROW = 4.2
 
 
 class Sheet(Figure):
     """A figure that shows in a notebook without pyplot, so nothing is left open."""
 
-    def __init__(self, width: float, height: float, title: str = "") -> None:
-        super().__init__(figsize=(width, height), layout="constrained")
-        if title:
-            lines = (textwrap.fill(line, int(12 * width)) for line in title.split("\n"))
-            self.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+    def __init__(
+        self, width: float, height: float, title: str = "", layout: Any = "constrained"
+    ) -> None:
+        super().__init__(figsize=(width, height), layout=layout)
+        self._title = title
+        self.resized(width, height)
 
-    def _repr_png_(self) -> bytes:
+    def resized(self, width: float, height: float) -> Self:
+        self.set_size_inches(width, height)
+        if self._title:
+            lines = (textwrap.fill(line, int(12 * width)) for line in self._title.split("\n"))
+            self.suptitle("\n".join(lines), fontsize=10, parse_math=False)
+        return self
+
+    def _repr_png_(self, dpi: int = 110) -> bytes:
         image = io.BytesIO()
-        self.savefig(image, format="png", dpi=110)
+        self.savefig(image, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
         return image.getvalue()
 
     def data_url(self) -> str:
-        return "data:image/png;base64," + base64.b64encode(self._repr_png_()).decode()
+        """For a page, whose figures are all narrow."""
+        width, height = self.get_size_inches()
+        if width > NARROW:
+            self.resized(NARROW, min(height, max(height * NARROW / width, 3.2)))
+        return "data:image/png;base64," + base64.b64encode(self._repr_png_(170)).decode()
 
 
 def tidy(axes: Any, x_label: str = "", y_label: str = "") -> None:

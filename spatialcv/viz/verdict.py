@@ -1,10 +1,10 @@
 """The four questions that a report answers first, in plain words."""
 
-import re
+from typing import Any
 
 import numpy as np
 
-from spatialcv._common import number
+from spatialcv._common import to_digits
 from spatialcv.auditing.evidence import (
     DESCRIBED,
     FAILED,
@@ -16,19 +16,9 @@ from spatialcv.auditing.evidence import (
 from spatialcv.evaluation import printout
 from spatialcv.evaluation.result import Evaluation
 from spatialcv.mapping.profile import ErrorProfile
+from spatialcv.recommend.recommendation import as_call
+from spatialcv.viz.terms import joined, meaning, metric_in_words
 
-_METRICS = {
-    "rmse": "root mean square error",
-    "mae": "mean absolute error",
-    "mse": "mean squared error",
-    "r2": "R²",
-    "spatial_r2": "spatial R²",
-    "temporal_r2": "temporal R²",
-    "poisson_deviance": "mean Poisson deviance",
-    "roc_auc": "area under the ROC curve",
-    "brier": "Brier score",
-    "f1": "F1 score",
-}
 STATUSES = {
     PASSED: "The check found nothing.",
     FAILED: "Test rows leak into training, so the score is too good.",
@@ -40,31 +30,61 @@ STATUSES = {
 }
 
 
-def metric_in_words(name: str) -> str:
-    if name == "score" or "<" in name:
-        return "custom score (more is better)"
-    return _METRICS.get(name, re.sub("^neg ", "negated ", name.replace("_", " ")))
-
-
-def joined(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def interval_in_words(result: Evaluation) -> str:
     """That of the first metric, or why there is none."""
-    low, high, _ = result.intervals.iloc[0]
+    name, (low, high, _) = result.setup.metrics[0].name, result.intervals.iloc[0]
     if not np.isnan(low):
-        return f"95% interval {number(low)} to {number(high)}"
-    return f"no interval, as {result.why_no_interval(result.setup.metrics[0].name)}"
+        return f"95% interval {' to '.join(printout.with_interval(result, name, low, high))}"
+    return f"no interval, as {result.why_no_interval(name)}"
+
+
+def failed_checks(result: Evaluation) -> dict[str, str]:
+    return _having(result, FAILED)
+
+
+def _having(result: Evaluation, status: str) -> dict[str, str]:
+    found = result.checks.items()
+    return {name.replace("_", " "): c.message for name, c in found if c.status == status}
+
+
+def failure(result: Evaluation, design: str = "") -> dict[str, Any] | None:
+    """What comes before all else, if the audit failed."""
+    if not (failed := failed_checks(result)):
+        return None
+    return {
+        "title": f"The audit{f' of {design}' * bool(design)} failed: do not use these scores",
+        "findings": [
+            "Training could see the answers to the tests, so the scores are too good.",
+            *(f"{name.capitalize()}: {message}" for name, message in failed.items()),
+        ],
+        "remedy": remedy(result),
+    }
+
+
+def remedy(result: Evaluation) -> str:
+    failed, steps = failed_checks(result), []
+    if failed.pop("target leakage", None):
+        steps.append(
+            "No design can mend a feature that gives the target away: it must be left out."
+        )
+    if failed and (splitter := result.passing_design) is not None:
+        steps.append(f"On these rows, the folds of cv={as_call(splitter)} pass the audit.")
+    elif failed:
+        steps.append(
+            "None of the usual designs passes on these rows. Remove copies of rows, or name what "
+            "ties them together as their groups."
+        )
+    return " ".join(steps)
 
 
 def verdict(result: Evaluation, profile: ErrorProfile | None = None) -> dict[str, str]:
     name = result.setup.metrics[0].name
-    score = f"The {metric_in_words(name)} is estimated at {number(result.estimate[name])}"
+    value = printout.with_interval(result, name, result.estimate[name])[0]
+    score = f"The {metric_in_words(name)} is estimated at {value}"
     if np.isnan(result.estimate[name]):
         score = f"There is no {metric_in_words(name)}, for the reason given under Scores"
     return {
-        "How good is it?": f"{score} ({interval_in_words(result)}).",
+        "How good is it?": f"{score} ({interval_in_words(result)}). That is {meaning(name)}.",
         "Does it beat the baseline?": printout.verdict(result, metric_in_words(name)),
         "Does the split leak?": _leakage(result),
         "Where can it be trusted?": " ".join(_reach(result, profile)),
@@ -72,19 +92,15 @@ def verdict(result: Evaluation, profile: ErrorProfile | None = None) -> dict[str
 
 
 def _leakage(result: Evaluation) -> str:
-    def having(status: str) -> dict[str, str]:
-        found = result.checks.items()
-        return {name.replace("_", " "): c.message for name, c in found if c.status == status}
-
-    if failed := having(FAILED):
-        return f"Yes, so the score is too good. {' '.join(failed.values())}"
-    doubtful = having(NEEDS_REVIEW)
+    if failed_checks(result):
+        return "Yes, so the score is too good. See above."
+    doubtful = _having(result, NEEDS_REVIEW)
     doubtful.pop("class balance", None)  # neither that nor folds that are too hard is a leak
     if result.distances is not None and result.distances.verdict == "pessimistic":
         doubtful.pop("spatial separation", None)
     if doubtful:
         return f"Possibly. {' '.join(doubtful.values())}"
-    if unchecked := having(NOT_CHECKED):
+    if unchecked := _having(result, NOT_CHECKED):
         return f"No leak was found, but {joined(list(unchecked))} could not be checked."
     return "No leak was found."
 
@@ -97,14 +113,15 @@ def _reach(result: Evaluation, profile: ErrorProfile | None) -> list[str]:
             "are to their training rows. No prediction area was given to check that against."
         ]
     lines = [] if distances is None else [distances.message]
-    if area.obstacle:
+    if np.isnan(area.share_inside):
         return [*lines, f"The area's conditions could not be checked, because {area.obstacle}."]
     reach = [
         f"In {area.share_inside:.0%} of the prediction area, where the features are like those "
-        "that were tested."
+        "that were tested. That part is called the area of applicability."
     ]
     if profile is not None and profile.area is not None:
-        low, high = map(number, profile.area["expected_error"].quantile([0.05, 0.95]))
+        ends = profile.area["expected_error"].quantile([0.05, 0.95]).to_numpy()
+        low, high = (to_digits(end, np.ptp(ends)) for end in ends)
         error = "chance of the wrong class" if profile.classifier else "expected error"
         reach.append(f"The {error} runs from {low} to {high} over nine tenths of the area.")
     return reach + lines

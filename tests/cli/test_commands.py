@@ -3,6 +3,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import geopandas
 import numpy as np
@@ -276,7 +277,9 @@ def test_models_of_rare_counts_are_compared(run):
     assert found["differences"][0]["low"] < found["differences"][0]["high"]
     chosen = json.loads(run(f"{line} --model poisson --select-features"))["selection_frequency"]
     assert chosen["PCTAGE65P"] == 1
-    assert "for one --model" in run(f"{line} --model poisson,ridge -o a.html", 2)
+    assert "for one --model" in run(f"{line} --model poisson,ridge -o a.csv", 2)
+    run(f"{line} --model poisson,ridge -o a.html --importance")
+    assert "Which is better?" in Path("a.html").read_text("utf-8")
 
 
 def test_rows_without_a_location_or_a_target(run, capsys):

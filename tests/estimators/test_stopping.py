@@ -83,6 +83,8 @@ def test_classifiers_and_surveys(booster):
     rows = plots().eval("high = y > 0\nn = 10")
     rows["ill"] = np.random.default_rng(0).binomial(10, 1 / (1 + np.exp(-rows["a"])))
     model, study = scv.EarlyStopping(booster), {"features": FEATURES, "cv": scv.SpatialBlockCV(3)}
+    if not isinstance(booster, XGBClassifier):  # which takes no text
+        rows["high"] = np.where(rows["high"], "high", "low")
     assert scv.evaluate(model, rows, "high", **study).estimate["roc_auc"] > 0.6
     surveys = scv.evaluate(model, rows, "ill", trials="n", **study)
     assert surveys.versus(metric="binomial_deviance")["lead"].item() > 0
@@ -140,6 +142,14 @@ def test_a_booster_that_would_stop_unaided_is_told_of_it():
         with pytest.warns(UserWarning, match=r"Wrap it in spatialcv\.EarlyStopping") as caught:
             scv.evaluate(booster, rows, "y", **study)
         assert caught[0].filename == __file__
+
+
+def test_catboost_s_categories():
+    rows, cv = plots().assign(kind=["a", "b"] * 120), scv.SpatialBlockCV(2)
+    model = scv.EarlyStopping(CatBoostRegressor(9, cat_features=("kind",), **CAT))
+    assert scv.evaluate(model, rows, "y", features=["a", "kind"], cv=cv).estimate["r2"] > 0
+    with pytest.raises(ValueError, match="give a tuple"):
+        scv.evaluate(CatBoostRegressor(cat_features=["kind"]), rows, "y", cv=cv)
 
 
 def test_what_would_leak_or_is_no_booster_is_refused():

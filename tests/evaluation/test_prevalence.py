@@ -139,6 +139,29 @@ def test_bounds_are_for_the_true_prevalence(model, sizes):
     assert 0.85 <= np.mean(held) <= 0.95
 
 
+def test_one_number_examined_for_all():
+    rows = villages(sizes=(30, 31))
+    assert scored(Ridge(), rows, trials=30).estimate == scored(Ridge(), rows).estimate
+
+
+def test_the_noise_of_small_surveys_does_not_hide_errors_that_places_share():
+    def claimed_and_true(seed):
+        rows, rng = villages(seed, n=600), np.random.default_rng(seed)
+        x, y = rows.geometry.x, rows.geometry.y
+        truth, square = (
+            expit(rows["a"] / 4 + np.sin(x / 5e3) * np.sin(y / 5e3)),
+            x // 1e4 + y // 1e4 / 100,
+        )
+        rows = rows.assign(examined=5, positive=rng.binomial(5, truth))
+        means = scored(LogisticRegression(), rows).predict_mean(rows, square)
+        errors = means["predicted"] - truth.groupby(square).mean()
+        return means["expected_error"].mean(), np.sqrt((errors**2).mean())
+
+    claimed, true = np.mean([claimed_and_true(seed) for seed in range(6)], axis=0)
+    # It is a fifth short with five people at each place, and a third if their noise is not removed.
+    assert 0.75 * true < claimed < 1.1 * true
+
+
 def test_one_person_at_each_place_says_nothing_of_the_true_spread():
     result, new = scored(LogisticRegression(), villages(n=400, sizes=(1, 2))), villages(9, 500)
     mapped = result.predict(new)
@@ -164,6 +187,7 @@ def test_what_cannot_go_with_trials_is_refused():
     for model, options, message in [
         (KNeighborsClassifier(), {}, "KNeighborsClassifier cannot be fitted with weights"),
         (LinearSVC(), {}, "gives no probabilities"),
+        (LogisticRegression(class_weight="balanced"), {}, "no prevalence"),
         (Ridge(), {"exposure": "examined"}, "not both"),
         (Ridge(), {"trials": None, "scoring": "binomial_deviance"}, "needs trials="),
         (LogisticRegression(), {"positive_class": 1}, "positive_class"),

@@ -146,7 +146,7 @@ def test_it_shows_only_what_the_manual_documents():
         *(ROOT / "spatialcv" / "viz").rglob("*.*"),
         *(ROOT / "spatialcv" / "cli").glob("*.py"),
     ]:
-        if path.suffix != ".pyc":
+        if path.suffix not in (".pyc", ".npz"):
             assert not re.search(r"\bresult\._", path.read_text("utf-8")), path
 
 

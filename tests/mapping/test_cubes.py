@@ -379,6 +379,7 @@ def test_days_cut_from_the_cube_or_named_by_its_axis(days):
 def test_the_figure_of_a_cubes_error_draws_each_cell_once(days):
     errors = pytest.importorskip("spatialcv.viz.errors")
     profile = evaluated(days, Ridge(), prediction_area=RASTERS).error_profile()
-    squares = errors.plot_expected_error(profile, "y").axes[0].collections[-1].get_paths()
-    assert len(squares) == profile.area.dropna().geometry.nunique() < len(profile.area)
-    assert min(path.get_extents().width for path in squares) > 0
+    image = errors.plot_area(profile.area, "y", None)[1].axes[0].images[0].get_array()
+    n_colours = len(np.unique(image.reshape(-1, 4), axis=0)) - 1  # the rest is blank
+    assert 1 < n_colours <= profile.area.dropna().geometry.nunique() < len(profile.area)
+    assert image[..., 3].mean() > 0.5 and profile.area_has_times

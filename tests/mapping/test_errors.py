@@ -57,7 +57,7 @@ def test_the_estimate_is_for_the_area(result):
     baseline = np.sqrt(np.mean((CELLS["level"] - SITED["level"].mean()) ** 2))
     assert result.baseline["rmse"] == pytest.approx(baseline, rel=0.1)
     change = result.estimate["rmse"] / result.pooled["rmse"] - 1
-    assert f"({change:+.1%})" in repr(result) and "mostly beyond" not in repr(result)
+    assert f"({change:+.0%})" in repr(result) and "mostly beyond" not in repr(result)
 
 
 def test_a_classifiers_losses_are_for_the_area():

@@ -66,7 +66,7 @@ def test_a_raster_as_the_area_is_its_cells(raster, tmp_path):
     )
     assert by_file.estimate == pytest.approx(by_rows.estimate, rel=0.01) != by_file.pooled
     by_file.to_file(tmp_path / "a.html")
-    assert "A map of the expected error" in (tmp_path / "a.html").read_text("utf-8")
+    assert '<img alt="How wrong that is likely to be' in (tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("as_text", [False, True])

@@ -186,7 +186,7 @@ def test_the_printout_leads_with_the_estimate_and_a_verdict(model, baseline, sen
     first, second = repr(result).splitlines()[:2]
     low, high, _ = result.intervals.loc["rmse"]
     assert first.startswith(
-        f"Estimated rmse {result.estimate['rmse']:.4g} (95% interval {low:.4g} to {high:.4g})"
+        f"Estimated rmse {result.estimate['rmse']:.2f} (95% interval {low:.2f} to {high:.2f})"
     )
     assert second.startswith(sentence) and "Features: 'v0', 'v1', 'v2'" in repr(result)
     theirs = out_of_fold(baseline or DummyRegressor(), SIGNAL)

@@ -125,7 +125,7 @@ def test_leave_one_out_is_scored_against_a_background_that_did_not_train():
     study = {"cv": cv, "background": "random", "prediction_area": rows}
     useless = scv.evaluate(forest, rows, "present", features=["noise"], **study)
     assert list(useless.estimate) == ["roc_auc", "boyce", "tss"]
-    assert abs(useless.pooled["roc_auc"] - 0.5) < 0.1
+    assert abs(useless.estimate["roc_auc"] - 0.5) < 0.1
     result = scv.evaluate(LogisticRegression(), rows, "present", **study)
     assert result.features == ["wet", "noise"] and result.estimate["roc_auc"] > 0.8
     assert result.predictions["row"].tolist() == np.flatnonzero(rows["present"]).tolist()
@@ -135,6 +135,41 @@ def test_leave_one_out_is_scored_against_a_background_that_did_not_train():
     assert "background already stands" in result.area.obstacle
     assert result.importance().index[0] == "wet"
     assert result.predict(rows)["probability_1"].corr(expit(rows["wet"])) > 0.7
+
+
+def test_a_timid_model_scores_as_well_under_leave_one_out():
+    """The fits for presences and for the background have other intercepts, which must not count."""
+    study = {"cv": scv.BufferedLeaveOneOut("5 km"), "background": "random", "features": ["wet"]}
+    bold, timid = (
+        scv.evaluate(LogisticRegression(C=C, tol=1e-9), sightings(), "present", **study)
+        for C in (1, 1e-4)
+    )
+    for name in ("roc_auc", "tss"):
+        assert timid.estimate[name] == pytest.approx(bold.estimate[name])
+    assert timid.pooled["roc_auc"] < 0.1 and timid.estimate["boyce"] > 0.5
+    assert "The pooled roc_auc differs" in " ".join(timid.remarks())
+
+
+def test_a_background_that_is_lost_or_cannot_be_scored_is_asked_for(tmp_path):
+    rows, cv = sightings().assign(day=np.arange(340) % 4), scv.BufferedLeaveOneOut("5 km")
+    cv.make_folds(rows, background="random").to_file(tmp_path / "folds.gpkg")
+    study, saved = {"features": ["wet"]}, scv.read_folds(tmp_path / "folds.gpkg")
+    with pytest.raises(ValueError, match="pass background="):
+        scv.evaluate(LogisticRegression(), rows, "present", cv=saved, **study)
+    study |= {"background": "random"}
+    assert scv.evaluate(LogisticRegression(), rows, "present", cv=saved, **study).pooled["tss"] > 0
+    crossed = scv.SpaceTimeCV(cv, scv.TimeSeriesSplit(2, timestamps="day"))
+    with pytest.raises(ValueError, match="crossed with time"):
+        scv.evaluate(LogisticRegression(), rows, "present", cv=crossed, **study)
+    advice = scv.recommend_cv(rows, "present", prediction_area=AREA, background="random")
+    assert "background='random'" in advice.code
+
+
+def test_knndm_gives_up_some_fit_for_background_in_every_fold():
+    for seed in range(6):
+        rows = sightings(60, 6, seed)
+        folds = scv.KNNDM(4, prediction_area=AREA, background="random").make_folds(rows)
+        assert all(rows["random"].iloc[test].any() for _, test in folds)
 
 
 def test_tuning_under_leave_one_out():

@@ -69,7 +69,7 @@ def test_rasters_locations_and_files(tmp_path):
     days = scv.read_samples(DATA / "pm10_germany_2005.csv").iloc[::40]
     days = scv.add_covariates(days, raster).assign(lon=lambda t: t.geometry.x)
     features = ["elevation", "population_3km", "lon"]
-    cv = scv.KNNDM(prediction_area=raster, space="features", features=features)
+    cv = scv.KNNDM(prediction_area=raster, space="features")  # which takes the model's
     result = scv.evaluate(Ridge(), days, "PM10", features=features, cv=cv)
     assert result.predictions.groupby(days["station_id"])["fold"].nunique().max() == 1
     result.to_file(tmp_path / "report.html")

@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import geopandas
 import numpy as np
+import pandas as pd
+import pyproj
 import pytest
 import shapely
 from matplotlib import image
@@ -14,8 +16,10 @@ from sklearn.linear_model import Ridge
 
 import spatialcv as scv
 from spatialcv.folds.reasons import explained_roles
+from spatialcv.rows.samples import read_locations
+from spatialcv.viz.view import View
 from tests.designs import designs, panel
-from tests.helpers import DATA, frame, square
+from tests.helpers import DATA, WGS84, frame, square
 
 pytest.importorskip("jinja2")
 
@@ -26,8 +30,10 @@ def pick(page, fold):
     )
 
 
-def pixel_of(page, point):
-    """Where a point in the map's coordinates is on the canvas."""
+def pixel_of(page, point, rows=None):
+    """Where a point is on the canvas. ``rows`` are needed if they are drawn in another CRS."""
+    if rows is not None:
+        point = View.of(read_locations(rows)).place([point])[0]
     code = "xy => ready.then(({painter}) => painter.axes.fromMap(painter.view, ...xy))"
     return dict(zip("xy", page.evaluate(code, [point.x, point.y]), strict=True))
 
@@ -88,7 +94,7 @@ def test_stations_on_both_sides_are_marked_and_counted(open_page, pm10):
     pick(page, 1)
     assert "69 of those also train" in page.inner_text("#caption")
     assert "On both sides" in page.inner_text("#legend")
-    at = pixel_of(page, pm10.geometry[pm10["lat"].idxmax()])
+    at = pixel_of(page, pm10.geometry[pm10["lat"].idxmax()], pm10)
     left, right = (colour_at(page, at | {"x": at["x"] + step})[:3] for step in (-3, 3))
     assert (left, right) == ([213, 94, 0], [0, 114, 178])
 
@@ -101,7 +107,7 @@ def test_a_fold_in_space_and_time_shows_its_own_places_and_dates(open_page, pm10
     caption = page.inner_text("#caption")
     assert f"{tested['date'].min()} to {tested['date'].max()}" in caption
     assert f"at {tested['station_id'].nunique()} locations, and none" in caption
-    page.click("canvas", position=pixel_of(page, tested.geometry.iloc[0]))
+    page.click("canvas", position=pixel_of(page, tested.geometry.iloc[0], pm10))
     count = (tested["station_id"] == tested["station_id"].iloc[0]).sum()
     assert f"\n{count} test\n" in page.inner_text("#details")
 
@@ -130,7 +136,7 @@ def test_labels_stay_round_at_any_zoom(open_page, pm10):
         return written;
     })""")
     assert len(labels) > 40
-    assert all(re.fullmatch(r"\d+(\.\d{1,3})?°[NE]|\d+ k?m", label) for label in labels)
+    assert all(re.fullmatch(r"\d+(\.\d{1,3})?°[NE]|\d+ k?m|[0-4]", label) for label in labels)
 
 
 def test_the_users_text_stays_text(open_page, counties):
@@ -234,7 +240,131 @@ def test_the_nearer_of_two_lines_answers(open_page):
 
 
 def test_blocks_alone_in_degrees_and_numbers_as_times(pm10):
-    assert "degrees" in scv.SpatialBlockCV().make_folds(pm10).explore(rows=False).html
+    assert "50\\u00b0N" in scv.SpatialBlockCV().make_folds(pm10).explore(rows=False).html
     times = 2020 + np.arange(8) / 8
     page = scv.TimeSeriesSplit(3).make_folds(times, timestamps=times).explore()
     assert "Tests within 2020.25 to 2020.375" in page.html
+
+
+def test_every_fold_of_every_repeat_can_be_chosen_and_is_in_the_address(open_page, pm10):
+    folds = scv.BufferedSpatialCV(5, buffer_size="30 km", n_repeats=10).make_folds(pm10)
+    page = open_page(folds, columns=["station_id"])
+    assert page.locator("optgroup").count() == 10 and page.locator("#picker option").count() == 60
+    page.click("canvas", position=pixel_of(page, pm10.geometry[0], pm10))
+    tested = [str(fold) for fold, (_, test) in enumerate(folds) if 0 in test]
+    assert len(tested) == 10 and f"Tested in folds {', '.join(tested)}" in page.inner_text(
+        "#details"
+    )
+    page.select_option("#picker", label="All folds of repeat 9")
+    assert "Fold 45" in page.inner_text("#legend") and page.url.endswith("#repeat=9")
+    pick(page, 47)
+    assert page.url.endswith("#fold=47") and "Buffer" in page.inner_text("#legend")
+    page.reload()
+    page.evaluate("ready.then(() => true)")
+    assert page.inner_text("#caption").startswith(f"Fold 47 (repeat 9): {len(folds[47][1]):,} test")
+
+
+def test_a_search_takes_several_words_and_puts_exact_values_first(open_page, pm10, meuse):
+    page = open_page(scv.SpatialBlockCV().make_folds(pm10), columns=["station_id", "date"])
+    page.get_by_label("Find").fill("DESH001 2005-06-25")
+    page.get_by_label("Find").press("Enter")
+    (row,) = pm10.query("station_id == 'DESH001' and date == '2005-06-25'").index
+    assert page.inner_text("#found") == "1 row"
+    assert page.inner_text("#details").startswith(f"Row {row}\n")
+    rows = meuse.assign(plot=np.arange(155)[::-1])
+    page = open_page(scv.SpatialBlockCV().make_folds(rows), columns=["plot"])
+    page.get_by_label("Find").fill("5")
+    assert page.locator("#rows td:first-child").all_text_contents()[:2] == ["149", "5"]
+
+
+def test_the_page_neither_jumps_nor_traps_scrolling(open_page, pm10):
+    page = open_page(scv.SpatialBlockCV().make_folds(pm10))
+    page.set_viewport_size({"width": 1366, "height": 650})
+    page.wait_for_timeout(100)
+    box, at = page.locator("canvas").bounding_box(), pixel_of(page, pm10.geometry[0], pm10)
+    page.mouse.click(box["x"] + at["x"], box["y"] + at["y"])
+    assert "rows at this location" in page.inner_text("#tip")
+    assert page.locator("canvas").bounding_box() == box
+    wheel = """(canvas, ctrlKey) => canvas.dispatchEvent(
+        new WheelEvent("wheel", {deltaY: -300, ctrlKey, cancelable: true}))"""
+    assert page.locator("canvas").evaluate(wheel, False) and zoom_of(page) == 1
+    assert not page.locator("canvas").evaluate(wheel, True) and zoom_of(page) > 2
+    assert "pan-y" in page.evaluate(
+        "getComputedStyle(document.querySelector('canvas')).touchAction"
+    )
+
+
+def written_on(page, action):
+    """The texts that are drawn on any canvas during a call of the page's own."""
+    return page.evaluate(f"""ready.then((page) => {{
+        const written = [], {{prototype}} = CanvasRenderingContext2D, own = prototype.fillText;
+        prototype.fillText = function (text, ...rest) {{
+            written.push(text.trim());
+            own.call(this, text, ...rest);
+        }};
+        page.{action};
+        return written;
+    }})""")
+
+
+def test_the_view_is_saved_with_its_title_legend_and_scale(open_page, browser, pm10, tmp_path):
+    folds = scv.SpatialBlockCV(10).make_folds(pm10)
+    page = open_page(folds)
+    texts = written_on(page, "frame.picture()")
+    assert {folds.description, "Fold 9", "50°N", "100 km"} <= set(texts)
+    assert sorted(int(text) for text in texts if text.isdigit()) == sorted(folds.blocks["fold"])
+    assert "EPSG:4326" in " ".join(texts) and "Natural Earth" in " ".join(texts)
+    if browser.browser_type.name == "chromium":
+        with page.expect_download() as download:
+            page.get_by_text("Save picture").click()
+        picture = image.imread(download.value.path(), format="png")
+        assert picture.shape[1] == 2400 and picture[..., 3].min() == 1 and picture.std() > 0.1
+
+
+def test_the_scale_is_true_where_the_view_is(open_page):
+    rows = frame(square(side=40) + np.array([0, 35]), 4326)
+    page, view = open_page(scv.SpatialBlockCV().make_folds(rows)), View.of(read_locations(rows))
+    code = """xy => ready.then(({painter: {axes, view}}) => {
+        view.centreOn(...view.toLattice(...axes.fromMap(view, ...xy)));
+        return axes.scaleAt(view);
+    })"""
+    x, y = view.place([shapely.Point(3, 40)])[0].coords[0]
+    lon, lat = pyproj.Transformer.from_crs(view.crs, 4326, always_xy=True).transform(x + 100, y)
+    assert page.evaluate(code, [x, y]) == pytest.approx(
+        WGS84.inv(3, 40, lon, lat)[2] / 100, rel=2e-3
+    )
+
+
+def test_it_prints_in_its_own_shape_with_its_legend(open_page, browser, pm10):
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Firefox cannot be told to print")
+    page = open_page(scv.SpatialBlockCV().make_folds(pm10))
+    before = page.locator("canvas").bounding_box()
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 673, "height": 900})
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    after = page.locator("canvas").bounding_box()
+    assert after["width"] / after["height"] == pytest.approx(
+        before["width"] / before["height"], rel=0.005
+    )
+    assert page.evaluate("document.querySelector('canvas').width") == 2400
+    assert page.evaluate("getComputedStyle(byId('legend')).printColorAdjust") == "exact"
+    assert not page.get_by_text("Save picture").is_visible()
+
+
+def test_two_stretches_are_named_and_so_is_the_gap(open_page):
+    rows = panel(n_sites=12)
+    cv = scv.SpaceTimeCV(scv.SpatialBlockCV(2), scv.CombinatorialPurgedCV(4, 2, "5D"))
+    folds = cv.make_folds(rows, timestamps="date")
+    page = open_page(folds)
+    pick(page, 1)
+    stretches = re.findall(r"(\S{10}) to (\S{10})", page.inner_text("#caption"))
+    in_test = np.any([rows["date"].between(*ends) for ends in stretches], axis=0)
+    assert len(stretches) == 2 and in_test[folds[1][1]].all() and not in_test[folds[1][0]].any()
+    page.get_by_text("List more").click()
+    roles = page.locator("#rows td:last-child").all_text_contents()
+    near = [
+        (rows["date"] - pd.Timestamp(end)).abs() <= pd.Timedelta("5D")
+        for end in np.ravel(stretches)
+    ]
+    assert ["gap" in role for role in roles] == (np.any(near, axis=0) & ~in_test).tolist()

@@ -13,8 +13,9 @@ from spatialcv._common import Array, chunks, sample_positions
 
 _CACHED = 1 << 17  # distances computed at a time
 _BLOCK = 2048  # the side of a matrix product that runs at full speed
-# The rows whose pairs give the mean distance. Among many features, distances hardly differ.
-_MOST_PAIRED, _MOST_PAIRED_IF_WIDE, _WIDE = 20_000, 5_000, 100
+# The mean distance is of every pair up to so many rows, and else of a sample's. It is a sample's
+# among many features too, where distances hardly differ.
+_MOST_PAIRED, _PAIRED_IN_SAMPLE, _WIDE = 20_000, 5_000, 100
 # Beyond this many multiplications, candidates are compared in single precision. It may then choose
 # a neighbour that is a millionth farther than the nearest.
 _EXACT_WORK = 4e9
@@ -109,11 +110,8 @@ def _blocks(points: Array, precision: Any) -> Iterator[tuple[slice, slice, Array
 
 
 def mean_pair_distance(points: Array) -> float:
-    points = points[
-        sample_positions(
-            len(points), _MOST_PAIRED_IF_WIDE if points.shape[1] > _WIDE else _MOST_PAIRED
-        )
-    ]
+    if points.shape[1] > _WIDE or len(points) > _MOST_PAIRED:
+        points = points[sample_positions(len(points), _PAIRED_IN_SAMPLE)]
     n = len(points)
     if n * points.size <= _EXACT_WORK / 10:
         parts = chunks(n, 64)

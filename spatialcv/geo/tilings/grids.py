@@ -29,6 +29,10 @@ class Tiling(ABC):
     def areas(self, keys: Array) -> Array:
         """The blocks as polygons."""
 
+    def in_words(self, size: str | None) -> str:
+        """What its blocks are, given the size that they were made for."""
+        return "polygons that we supplied"
+
     def colours(self, keys: Array, n: int) -> Array:
         """Colour the blocks with ``n`` colours so that no two with a common edge match."""
         raise ValueError(
@@ -77,6 +81,9 @@ class _Lattice(Tiling):
 
 @dataclass(frozen=True)
 class Squares(_Lattice):
+    def in_words(self, size: str | None) -> str:
+        return f"squares with sides of {size}"
+
     @classmethod
     def over(cls, space: Space, size: float, shift: Shift) -> Self:
         west, south, east, north = space.bounds
@@ -99,6 +106,9 @@ class Squares(_Lattice):
 @dataclass(frozen=True)
 class Hexagons(_Lattice):
     """Hexagons with a corner at the top, ``size`` wide. Odd rows sit half a width east."""
+
+    def in_words(self, size: str | None) -> str:
+        return f"hexagons with a width of {size}"
 
     @classmethod
     def over(cls, space: Space, size: float, shift: Shift) -> Self:
@@ -145,6 +155,9 @@ class Bands(_Lattice):
     band_degrees: float
     half_span: float
     phase: float
+
+    def in_words(self, size: str | None) -> str:
+        return f"cells in bands of latitude, each with the area of a square with sides of {size}"
 
     @classmethod
     def over(cls, space: Space, size: float, shift: Shift) -> Self:

@@ -57,6 +57,13 @@ class Voronoi(Tiling):
     def tree(self) -> cKDTree:
         return cKDTree(self.centres)
 
+    def in_words(self, size: str | None) -> str:
+        return (
+            "clusters of locations"
+            if size is None
+            else "k-means clusters of locations, of uneven sizes"
+        )
+
     def keys(self, space: Space) -> Array:
         sites, site = space.points.collapsed
         return self.labels[self.tree.query(sites.embedded)[1]][site]
@@ -77,6 +84,9 @@ class Charted(Tiling):
 
     chart: Chart
     flat: Tiling
+
+    def in_words(self, size: str | None) -> str:
+        return self.flat.in_words(size)
 
     def keys(self, space: Space) -> Array:
         return self.flat.keys(self.chart.flatten(space))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -74,6 +74,9 @@ class Means(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ErrorModel(ABC):
+    #: How it works, to follow "For maps," in a methods section.
+    method: ClassVar[str]
+
     #: The distinct rows that it was fitted to.
     n_rows: int
 

@@ -22,6 +22,11 @@ _SUREST = 0.01  # forests give chances of exactly 0 and 1
 class ClassErrors(ErrorModel):
     """The chance that the predicted class is wrong, and a beta distribution for a share."""
 
+    method = (
+        "the chance of the wrong class is from a logistic regression of the out-of-fold "
+        "mistakes on signs of a hard prediction"
+    )
+
     outcome: Classification
     chance: ErrorChance
     #: The event's log odds out of fold: an intercept, and slopes on the model's and the forest's.

@@ -24,6 +24,11 @@ class CountErrors(ErrorModel):
     is negative binomial.
     """
 
+    method = (
+        "intervals are from a negative binomial distribution that is fitted to the out-of-"
+        "fold counts"
+    )
+
     #: The share of the second forest's disagreement that the residuals bear out.
     trust: float
     clumping: float

@@ -22,6 +22,11 @@ _FEWEST_BETWEEN = 20  # rows
 class LumpErrors(ErrorModel):
     """A chance of being at each limit. Between them, a gamma distribution, or a beta for shares."""
 
+    method = (
+        "values at a limit have chances from logistic regressions on the out-of-fold "
+        "predictions, and the others a gamma or a beta distribution"
+    )
+
     are_shares: bool
     at_zero: ErrorChance
     #: Given that the value is not 0.

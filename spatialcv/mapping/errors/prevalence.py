@@ -21,6 +21,11 @@ _OFFSET = 0.05  # of the rarer side's share, added before log odds, so that zero
 class PrevalenceErrors(ErrorModel):
     """A beta distribution for the true prevalence, which a survey sees through a binomial one."""
 
+    method = (
+        "intervals are for the true prevalence, from a beta-binomial distribution that is "
+        "fitted to the out-of-fold counts"
+    )
+
     offset: float
     fitted: BetaBinomial
 

@@ -28,6 +28,11 @@ class ValueErrors(ErrorModel):
     r is the rank of the prediction, from -1 to 1.
     """
 
+    method = (
+        "intervals are conformal quantiles of the out-of-fold errors, after those are divided"
+        " by their expected size from a gamma regression on signs of a hard prediction"
+    )
+
     scale: Scale
     #: The share of the second forest's disagreement that the residuals bear out.
     trust: float

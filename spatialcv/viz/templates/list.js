@@ -1,19 +1,12 @@
 // The searchable list of rows.
 
 const PAGE_OF_ROWS = 50;
-const byId = (id) => document.getElementById(id);
-
-/** An element with these children. Strings among them stay text. */
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
 
 class RowList {
   constructor(rows, select) {
     Object.assign(this, { rows, select, place: null, choice: ALL });
     byId("search").oninput = () => this.at(null);
+    byId("search").onkeydown = ({ key }) => key === "Enter" && this.found.length && this.select(this.found[0]);
     byId("role").onchange = () => this.filter();
     byId("everywhere").onclick = () => this.at(null);
     byId("more").onclick = () => this.extend();
@@ -34,15 +27,11 @@ class RowList {
 
   filter() {
     const { rows, place, choice } = this, text = byId("search").value.trim().toLowerCase();
-    const role = choice === ALL ? -1 : +byId("role").value, number = text ? +text : NaN;
-    const matching = rows.columns.map(({ labels }) => text && labels.map((label) => label.toLowerCase().includes(text)));
-    const hasText = (row) => rows.positions[row] === number || rows.columns.some(({ codes }, k) => matching[k][codes[row]]);
-    this.found = rows.where((row) => (place === null || rows.placeOfRow[row] === place)
-      && (role < 0 || rows.role(row, choice) === role) && (!text || hasText(row)));
-    const numbered = this.found.findIndex((row) => rows.positions[row] === number);
-    if (numbered > 0) this.found.unshift(...this.found.splice(numbered, 1));
+    const role = choice === ALL ? -1 : +byId("role").value;
+    const wanted = rows.where((row) => (place === null || rows.placeOfRow[row] === place) && (role < 0 || rows.role(row, choice) === role));
+    this.found = text ? this.matches(wanted, text) : wanted;
 
-    const titles = ["Row", ...rows.columns.map(({ name }) => name), "Tested in fold"];
+    const titles = ["Row", ...rows.columns.map(({ name }) => name), rows.firstFold ? "First tested in fold" : "Tested in fold"];
     if (choice !== ALL) titles.push(`Role in fold ${rows.folds[choice].fold}`);
     byId("rows").tHead.replaceChildren(element("tr", ...titles.map((title) => element("th", title))));
     byId("rows").tBodies[0].replaceChildren();
@@ -51,12 +40,31 @@ class RowList {
     this.extend();
   }
 
+  /** The rows that have the text, or each of its words. Exact values lead, and then row numbers. */
+  matches(rows, text) {
+    const { columns, positions } = this.rows, [EXACT, NUMBERED, PARTIAL] = [0, 1, 2];
+    const judge = (word) => {
+      const ranks = columns.map(({ labels }) => labels.map((label) => {
+        const value = label.toLowerCase();
+        return value === word ? EXACT : value.includes(word) ? PARTIAL : Infinity;
+      }));
+      return (row) => columns.reduce((best, { codes }, k) => Math.min(best, ranks[k][codes[row]]), positions[row] === +word ? NUMBERED : Infinity);
+    };
+    const whole = judge(text), words = /\s/.test(text) ? text.split(/\s+/).map(judge) : [whole];
+    const byRank = [];
+    for (const row of rows) {
+      const rank = Math.min(whole(row), words.reduce((sum, word) => sum + word(row), 0));
+      if (rank < Infinity) (byRank[rank] ??= []).push(row);
+    }
+    return byRank.flat();
+  }
+
   extend() {
     const { rows, choice } = this, body = byId("rows").tBodies[0], start = body.rows.length;
     for (const row of this.found.slice(start, start + PAGE_OF_ROWS)) {
       const button = Object.assign(element("button", `${rows.positions[row]}`), { onclick: () => this.select(row) });
       button.setAttribute("aria-label", `Show row ${rows.positions[row]}`);
-      const cells = [button, ...rows.values(row), someOf(rows.testedIn(row)) || "none"];
+      const cells = [button, ...rows.values(row), someOf(rows.testedIn(row), 12) || "none"];
       if (choice !== ALL) cells.push(rows.roleInWords(row, choice));
       body.append(element("tr", ...cells.map((cell) => element("td", cell))));
     }

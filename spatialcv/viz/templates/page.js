@@ -2,34 +2,61 @@
 
 class FoldsPage {
   constructor(data) {
-    Object.assign(this, { data, rows: new Rows(data), choice: ALL, subject: null });
+    Object.assign(this, { data, rows: new Rows(data), choice: ALL, repeat: 0, subject: null });
     if (data.rows) this.list = new RowList(this.rows, (row) => this.selectRow(row));
-    if (data.map) this.addMap(document.querySelector("canvas"));
-    const picker = byId("picker");
-    data.folds.forEach(({ fold }, choice) => picker.add(new Option(`Fold ${fold}`, choice)));
-    picker.onchange = () => this.choose(+picker.value);
-    for (const [id, step] of [["previous", -1], ["next", 1]]) {
-      byId(id).onclick = () => this.choose(((picker.selectedIndex + step + picker.length) % picker.length) - 1);
+    if (data.map) {
+      this.painter = new FoldPainter(document.querySelector("canvas"), data, this.rows);
+      this.frame = new MapFrame(this.painter, this);
     }
-    this.choose(ALL);
+    const picker = byId("picker");
+    this.fillPicker(picker);
+    picker.onchange = () => this.go(picker.value);
+    for (const [id, step] of [["previous", -1], ["next", 1]]) {
+      byId(id).onclick = () => this.go(picker.options[(picker.selectedIndex + step + picker.length) % picker.length].value);
+    }
+    addEventListener("hashchange", () => this.show(location.hash.slice(1)));
+    this.show(location.hash.slice(1));
   }
 
-  addMap(canvas) {
-    const painter = (this.painter = new Painter(canvas, this.data, this.rows));
-    const left = () => (byId("tip").hidden = true);
-    const view = (painter.view = new Viewport(canvas, this.data.map.lattice.size, {
-      moved: () => left() && painter.redraw(),
-      left,
-      pointed: (x, y) => this.showTip(this.subjectAt(x, y), x, y),
-      picked: (x, y, anyDistance) => {
-        this.select(this.subjectAt(x, y, anyDistance));
-        this.list?.at(painter.selected);
-        byId("details").scrollIntoView({ block: "nearest" });
-      },
-    }));
-    byId("closer").onclick = () => view.zoom(2);
-    byId("farther").onclick = () => view.zoom(0.5);
-    byId("whole").onclick = () => view.showAll();
+  /** An option's value is what the address has for it, such as "fold=7". */
+  fillPicker(picker) {
+    const { folds, nRepeats } = this.data;
+    for (let repeat = 0; repeat < nRepeats; repeat++) {
+      const group = nRepeats > 1 ? picker.appendChild(Object.assign(element("optgroup"), { label: `Repeat ${repeat}` })) : picker;
+      if (!repeat || this.data.rows?.foldInSpace[repeat] || this.painter?.blocks.length) {
+        group.append(new Option(nRepeats > 1 ? `All folds of repeat ${repeat}` : "All folds", repeat ? `repeat=${repeat}` : "all"));
+      }
+      for (const { fold } of folds.filter((each) => each.repeat === repeat)) group.append(new Option(`Fold ${fold}`, `fold=${fold}`));
+    }
+  }
+
+  go(address) {
+    this.show(address);
+    if (location.protocol !== "about:") history.replaceState(null, "", `#${address}`); // a notebook's frame has none
+  }
+
+  show(address) {
+    const picker = byId("picker");
+    picker.value = address;
+    const isLacking = picker.selectedIndex < 0;
+    if (isLacking) picker.value = "all";
+    const [kind, number] = picker.value.split("=");
+    this.choice = kind === "fold" ? this.data.folds.findIndex(({ fold }) => fold === +number) : ALL;
+    const fold = this.data.folds[this.choice];
+    this.repeat = fold?.repeat ?? +(number ?? 0);
+    this.painter?.choose(this.choice, this.repeat);
+    this.list?.choose(this.choice);
+    this.select(this.subject);
+    const nRinged = this.painter?.countPlaces((look) => look.ring);
+    this.sentences = (fold ? this.foldCaption(fold, nRinged) : this.overallCaption(nRinged)).filter(Boolean);
+    const lack = isLacking && address ? [`This page has no ${address.replace("=", " ")}.`] : [];
+    byId("caption").textContent = [...lack, ...this.sentences].join(" ");
+    this.frame?.showLegend((fold ? this.foldLegend(nRinged) : this.overallLegend(nRinged)).filter(Boolean));
+    for (const bar of document.querySelectorAll("[data-fold]")) bar.classList.toggle("chosen", +bar.dataset.fold === fold?.inTime);
+  }
+
+  heading() {
+    return [this.data.title, ...this.sentences, ...this.data.remarks];
   }
 
   /** The rows at a pixel, or else the block there, or null. */
@@ -53,11 +80,9 @@ class FoldsPage {
     return this.data.crossed ? "Fold in space" : "Fold";
   }
 
-  showTip(subject, x, y) {
-    const tip = byId("tip"), { width, height } = this.painter.view;
-    Object.assign(tip, { textContent: this.describe(subject), hidden: !subject });
-    tip.style.left = `${Math.max(Math.min(x + 14, width - tip.offsetWidth), 0)}px`;
-    tip.style.top = `${y + 16 + tip.offsetHeight > height ? y - 12 - tip.offsetHeight : y + 16}px`;
+  pick(subject) {
+    this.select(subject);
+    this.list?.at(this.painter.selected);
   }
 
   select(subject) {
@@ -75,29 +100,18 @@ class FoldsPage {
     byId("details").scrollIntoView({ block: "end" });
   }
 
-  choose(choice) {
-    byId("picker").value = this.choice = choice;
-    this.painter?.choose(choice);
-    this.list?.choose(choice);
-    this.select(this.subject);
-    const fold = this.data.folds[choice];
-    const nRinged = this.painter?.countPlaces((look) => look.ring);
-    byId("caption").textContent = (fold ? this.foldCaption(fold, nRinged) : this.overallCaption(nRinged)).filter(Boolean).join(" ");
-    if (this.painter) this.showLegend(fold, nRinged);
-    for (const bar of document.querySelectorAll("[data-fold]")) bar.classList.toggle("chosen", +bar.dataset.fold === fold?.inTime);
-  }
-
   overallCaption(nRinged) {
-    const { nRepeats } = this.data;
+    const { nRepeats, foldColours, nDistinct } = this.data, hasBlocks = this.painter?.blocks.length;
     return [
-      "Pick a fold to see its test, training and excluded rows.",
-      nRepeats > 1 && this.painter && `The map shows repeat 0, the first of ${nRepeats}.`,
+      nRepeats > 1 && this.painter && `The map shows repeat ${this.repeat}, of repeats 0 to ${nRepeats - 1}.`,
+      hasBlocks && `A block's number is its ${this.foldWord.toLowerCase()}, and shows where there is room.`,
+      hasBlocks && foldColours.length > nDistinct && `Colours repeat after ${nDistinct} folds.`,
       nRinged && `Rows of several folds share ${counted(nRinged, "location")}.`,
     ];
   }
 
   foldCaption({ fold, repeat, inSpace, inTime, counts, periods }, nRinged) {
-    const { nRepeats, crossed, roleColours } = this.data;
+    const { nRepeats, crossed, roleColours, hasBuffer } = this.data;
     const which = [nRepeats > 1 && `repeat ${repeat}`, crossed && `${inSpace} in space, ${inTime} in time`].filter(Boolean);
     const sizes = [TEST, TRAINING, EXCLUDED].map((role) => `${counts[role].toLocaleString("en")} ${ROLE_NAMES[role]}`);
     const nTested = this.painter?.countPlaces((look) => look.colours.includes(roleColours[TEST]));
@@ -106,28 +120,37 @@ class FoldsPage {
       `Fold ${fold}${which.length ? ` (${which.join("; ")})` : ""}: ${sizes.join(", ")}.`,
       periods,
       repeated && `Test rows are at ${counted(nTested, "location")}, and ${nRinged ? nRinged.toLocaleString("en") : "none"} of those also train.`,
+      hasBuffer && this.painter && !this.painter.zone && "This fold's buffer applies, but its edge is not drawn.",
     ];
   }
 
-  showLegend(fold, nRinged) {
-    const { foldColours, roleColours, zoneColour } = this.data, { painter } = this;
-    const filled = (colour) => ({ background: colour }), edged = (colour) => ({ border: `2px solid ${colour}` });
-    const ringed = { ...edged(INK), borderRadius: "50%" };
-    const several = { background: `linear-gradient(90deg, ${roleColours[TEST]} 50%, ${roleColours[EXCLUDED]} 50%)`, borderRadius: "50%" };
-    const byFold = foldColours.map((colour, k) => [`${this.foldWord} ${k}`, filled(colour)]);
-    const byRole = ["Training", "Test", "Excluded"].map((name, role) => [name, filled(roleColours[role])]);
-    const entries = !fold ? [...(byFold.length <= 12 ? byFold : []), nRinged && ["Several folds", ringed]] : [
-      ...(this.rows.count ? byRole : []),
-      painter.countPlaces((look) => look.colours.length > 1) && ["Several roles", several],
-      nRinged && ["On both sides", ringed],
-      painter.blocks.length && ["Held-out block", edged(INK)],
-      painter.zone && ["Buffer", edged(zoneColour)],
+  overallLegend(nRinged) {
+    const { foldColours, nDistinct } = this.data, { painter } = this, first = this.repeat * foldColours.length;
+    const onBlocks = painter.blocks.length && !painter.shapes.length;
+    const entry = (colour, k) => ({ name: `${this.foldWord} ${first + k}`, fills: [onBlocks ? painter.blockColour(k) : colour] });
+    return [
+      ...(foldColours.length <= nDistinct ? foldColours.map(entry) : []),
+      nRinged && { name: "Several folds", edge: INK, round: true },
+      this.areaEntry(),
     ];
-    byId("legend").replaceChildren(...entries.filter(Boolean).map(([name, style]) => {
-      const swatch = element("i");
-      Object.assign(swatch.style, style);
-      return element("span", swatch, name);
-    }));
+  }
+
+  foldLegend(nRinged) {
+    const { roleColours, zoneColour } = this.data, { painter } = this;
+    const byRole = ["Training", "Test", "Excluded"].map((name, role) => ({ name, fills: [roleColours[role]] }));
+    return [
+      ...(this.rows.count ? byRole : []),
+      painter.countPlaces((look) => look.colours.length > 1) && { name: "Several roles", fills: roleColours.slice(1), round: true },
+      nRinged && { name: "On both sides", edge: INK, round: true },
+      painter.blocks.length && { name: "Held-out block", edge: INK },
+      painter.zone && { name: "Buffer", edge: zoneColour },
+      this.areaEntry(),
+    ];
+  }
+
+  areaEntry() {
+    const [fill, edge] = this.data.areaColours;
+    return this.painter.area.length && { name: "Prediction area", fills: [fill], edge, dashed: true };
   }
 }
 

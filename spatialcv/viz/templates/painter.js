@@ -1,39 +1,22 @@
 // Draw the map, and find what is under a pointer.
 
-const INK = "#222222", PLAIN = "#777777";
+const INK = "#222222";
 const MOST_MARKERS = 8000; // in view; more locations are drawn as pixels
 const REACH_PIXELS = 16;
-const BOTH_SIDES = (1 << TRAINING) | (1 << TEST);
 
+/** Each location has one of the `looks`: its `colours`, a `layer`, and perhaps a `ring` or an `edge`. */
 class Painter {
-  constructor(canvas, data, rows) {
-    const { map } = data;
-    Object.assign(this, { canvas, data, rows, pen: canvas.getContext("2d"), selected: null });
-    this.places = pointsOf(map.places);
-    for (const layer of ["shapes", "blocks", "zones", "outline"]) this[layer] = shapesOf(map[layer]);
-    this.axes = new Axes(map, data.tiles, () => this.redraw());
+  constructor(canvas, map, tiles) {
+    Object.assign(this, { canvas, map, pen: canvas.getContext("2d"), selected: null, places: pointsOf(map.places) });
+    for (const layer of ["shapes", "outline"]) this[layer] = shapesOf(map[layer]);
+    this.axes = new Axes(map, tiles, () => this.redraw());
     this.dots = document.createElement("canvas");
   }
 
-  /** Give each location a look: colours for the roles or folds there, a ring, and a layer. */
-  choose(choice) {
-    const { folds, foldColours, roleColours } = this.data;
-    this.fold = folds[choice];
-    if (choice === ALL) {
-      const plain = [{ colours: [PLAIN], layer: 0 }, { colours: ["#ffffff"], ring: true, layer: 1 }];
-      this.looks = [...plain, ...foldColours.map((colour) => ({ colours: [colour], layer: 0 }))];
-      this.lookOf = this.rows.foldsByPlace().map((fold) => (fold < 0 ? 1 : fold && fold <= foldColours.length ? fold + 1 : 0));
-    } else {
-      this.looks = Array.from({ length: 8 }, (_, bits) => ({
-        colours: [TEST, TRAINING, EXCLUDED].filter((role) => bits & (1 << role)).map((role) => roleColours[role]),
-        ring: (bits & BOTH_SIDES) === BOTH_SIDES,
-        layer: bits & (1 << TEST) ? 1 : 0,
-      }));
-      this.lookOf = this.rows.rolesByPlace(choice);
-    }
-    this.zone = this.zones[this.data.map.zoneFolds.indexOf(this.fold?.inSpace)];
-    this.redraw();
-  }
+  // What a kind of map adds: on the lattice under and over the locations, and then on the screen.
+  drawBeneath() {}
+  drawAbove() {}
+  drawText() {}
 
   countPlaces(isWanted) {
     const wanted = this.looks.map(isWanted);
@@ -47,35 +30,33 @@ class Painter {
     });
   }
 
-  draw() {
-    const { canvas, pen, view } = this, ratio = devicePixelRatio;
+  /** With `ratio` dots to a pixel, on the page's canvas or on another. */
+  draw(ratio = devicePixelRatio, canvas = this.canvas, withTiles = true) {
+    const { view } = this, pen = (this.pen = canvas.getContext("2d"));
     [canvas.width, canvas.height] = [Math.round(view.width * ratio), Math.round(view.height * ratio)];
     pen.scale(ratio, ratio);
     pen.lineJoin = pen.lineCap = "round";
     this.window = [...view.toLattice(-10, -10), ...view.toLattice(view.width + 10, view.height + 10)];
-    this.axes.drawTiles(pen, view);
-    const covered = this.shapes.length > 0;
+    if (withTiles) this.axes.drawTiles(pen, view);
     this.onLattice(() => {
-      this.drawBlocks(!covered, !covered);
-      if (this.zone && !covered) this.paint(this.zone, this.data.zoneColour + "38");
+      this.drawBeneath();
       this.shapes.forEach((shape, place) => {
         const [colour] = this.looks[this.lookOf[place]].colours;
-        this.paint(shape, colour + "c0", this.shapes.length < MOST_MARKERS && "#ffffff", 0.6);
+        this.paint(shape, colour + "e0", this.shapes.length < MOST_MARKERS && "#ffffff", 0.6);
       });
+      for (const line of this.axes.graticule(view).lines) this.paint(line, null, "#00000030", 0.8);
+      for (const shape of this.outline) this.paint(shape, null, "#333333", 0.7);
     });
     this.drawPlaces();
     this.onLattice(() => {
-      // Edges go on top, where no row can hide them.
-      if (covered) this.drawBlocks(false, true);
-      for (const shape of this.outline) this.paint(shape, null, INK, 0.8);
-      this.drawHeldOutBlocks();
-      if (this.zone) this.paint(this.zone, null, "#ffffffb0", 3.5);
-      if (this.zone) this.paint(this.zone, null, this.data.zoneColour, 1.8);
+      this.drawAbove();
       if (this.shapes[this.selected]) this.paint(this.shapes[this.selected], null, INK, 2.5);
     });
+    this.drawText();
     if (this.selected !== null) this.ring(...view.toScreen(this.places.x[this.selected], this.places.y[this.selected]), 11, 2);
     if (canvas.matches(":focus-visible")) this.ring(view.width / 2, view.height / 2, 3, 1.5);
-    this.axes.draw(pen, view);
+    this.axes.drawLabels(pen, view);
+    this.axes.drawScale(pen, view);
   }
 
   onLattice(draw) {
@@ -101,29 +82,6 @@ class Painter {
     if (lines) stroke(lines, fill || edge, fill ? 3 : width);
   }
 
-  /** The blocks of the repeat on show, each with its position among all. */
-  blocksShown() {
-    const { repeat } = this.data.map.blockFacts;
-    return [...this.blocks.entries()].filter(([block]) => repeat[block] === (this.fold?.repeat ?? 0));
-  }
-
-  isHeldOut(block) {
-    return this.data.map.blockFacts.fold[block] === this.fold?.inSpace;
-  }
-
-  drawBlocks(filled, edged) {
-    const { foldColours, roleColours, map } = this.data, alpha = this.rows.count ? "38" : "b0";
-    for (const [block, shape] of this.blocksShown()) {
-      const own = foldColours[map.blockFacts.fold[block] % foldColours.length];
-      const colour = !this.fold ? own : this.isHeldOut(block) && roleColours[TEST];
-      this.paint(shape, filled && colour && colour + alpha, edged && "#00000050", 0.7);
-    }
-  }
-
-  drawHeldOutBlocks() {
-    for (const [block, shape] of this.blocksShown()) if (this.isHeldOut(block)) this.paint(shape, null, INK, 1.5);
-  }
-
   drawPlaces() {
     const { x, y } = this.places, [left, top, right, bottom] = this.window;
     // A shape shows one colour, so it gets a marker too if it has more to show.
@@ -141,12 +99,12 @@ class Painter {
     for (const layer of [0, 1]) {
       for (const place of seen.subarray(0, count)) {
         const look = this.looks[this.lookOf[place]];
-        if (look.layer === layer) this.marker(...this.view.toScreen(x[place], y[place]), radius + layer, look);
+        if (look.layer === layer) this.marker(...this.view.toScreen(x[place], y[place]), look.faint ? 0.6 * radius : radius + layer, look);
       }
     }
   }
 
-  marker(x, y, radius, { colours, ring }) {
+  marker(x, y, radius, { colours, ring, edge }) {
     const { pen } = this, slice = (2 * Math.PI) / colours.length;
     colours.forEach((colour, k) => {
       pen.beginPath();
@@ -156,10 +114,11 @@ class Painter {
       pen.fill();
     });
     if (ring) this.ring(x, y, radius, 1.8);
+    else if (edge && radius > 2) this.ring(x, y, radius, 0.7, edge);
   }
 
-  ring(x, y, radius, lineWidth) {
-    Object.assign(this.pen, { strokeStyle: INK, lineWidth }).beginPath();
+  ring(x, y, radius, lineWidth, strokeStyle = INK) {
+    Object.assign(this.pen, { strokeStyle, lineWidth }).beginPath();
     this.pen.arc(x, y, radius, 0, 2 * Math.PI);
     this.pen.stroke();
   }
@@ -169,8 +128,8 @@ class Painter {
     const { view, dots, lookOf } = this, { x, y } = this.places;
     const width = Math.ceil(view.width / cell), height = Math.ceil(view.height / cell);
     const image = new ImageData(width, height), pixels = new Uint32Array(image.data.buffer);
-    const bytes = (colour = PLAIN) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)).concat(255);
-    const palette = new Uint32Array(Uint8Array.from(this.looks.flatMap((look) => bytes(look.ring ? INK : look.colours[0]))).buffer);
+    const bytes = (colour = INK, alpha) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16)).concat(alpha);
+    const palette = new Uint32Array(Uint8Array.from(this.looks.flatMap((look) => bytes(look.ring ? INK : look.colours[0], look.faint ? 60 : 255))).buffer);
     const [left, top] = view.toLattice(0, 0), scale = view.scale / cell;
     for (let k = 0; k < places.length; k++) {
       const place = places[k], across = Math.floor((x[place] - left) * scale), down = Math.floor((y[place] - top) * scale);
@@ -199,11 +158,6 @@ class Painter {
       if (squared < least) [best, least] = [place, squared];
     }
     return best;
-  }
-
-  blockAt(pixelX, pixelY) {
-    const at = this.view.toLattice(pixelX, pixelY);
-    return this.blocksShown().find(([, shape]) => this.holds(shape, ...at, 0))?.[0] ?? null;
   }
 
   holds({ areas, lines, box }, x, y, reach) {

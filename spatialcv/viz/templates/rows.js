@@ -6,8 +6,7 @@ const [TRAINING, TEST, EXCLUDED] = [0, 1, 2];
 const TESTED_AND_TRAINED = 255; // ON_BOTH_SIDES in reasons.py
 const ROLE_NAMES = ["training", "test", "excluded"];
 
-const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-const someOf = (items) => items.slice(0, 6).join(", ") + (items.length > 6 ? ", …" : "");
+const someOf = (items, most) => items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 
 class Rows {
   constructor(data) {
@@ -65,11 +64,11 @@ class Rows {
     return bits;
   }
 
-  /** For each location, its rows' fold in space from 1, 0 for none, or -1 if they differ. */
-  foldsByPlace() {
+  /** For each location, its rows' fold in space within a repeat from 1, 0 for none, or -1 if they differ. */
+  foldsByPlace(repeat) {
     const folds = new Int32Array(this.nPlaces);
     for (let row = 0; row < this.count && this.nPlaces; row++) {
-      const place = this.placeOfRow[row], fold = this.foldInSpace[row];
+      const place = this.placeOfRow[row], fold = this.foldInSpace[repeat]?.[row];
       if (fold) folds[place] = folds[place] === 0 || folds[place] === fold ? fold : -1;
     }
     return folds;
@@ -84,7 +83,7 @@ class Rows {
     }
     const alike = this.firstFold ? rows : [...new Map(rows.map((row) => [this.pattern[row], row])).values()];
     const folds = [...new Set(alike.flatMap((row) => this.testedIn(row)))].sort((a, b) => a - b);
-    lines.push(folds.length ? `Tested in fold${folds.length > 1 ? "s" : ""} ${someOf(folds)}` : "Never tested");
+    lines.push(folds.length ? `${this.firstFold ? "First tested" : "Tested"} in fold${folds.length > 1 ? "s" : ""} ${someOf(folds, 40)}` : "Never tested");
     if (choice === ALL) return lines;
 
     const heading = `In fold ${this.folds[choice].fold}:`;

@@ -30,14 +30,16 @@ function pointsOf({ x, y, least }) {
   return { x: shifted(x, least[0]), y: shifted(y, least[1]) };
 }
 
-/** For each shape its box, and paths of its areas and of its lines. A point is a very short line. */
-function shapesOf({ count, vertices, sizes, owners, dimensions }) {
+/** For each shape its box, and paths of its areas and of its lines. A point is a very short line.
+ * With `listed`, its `paths` hold the vertices too. */
+function shapesOf({ count, vertices, sizes, owners, dimensions }, listed = false) {
   const { x, y } = pointsOf(vertices);
   const shapes = Array.from({ length: count }, () => ({ box: [Infinity, Infinity, -Infinity, -Infinity] }));
   let vertex = 0;
   sizes.forEach((size, part) => {
     const shape = shapes[owners[part]];
     const path = (shape[dimensions[part] === 2 ? "areas" : "lines"] ??= new Path2D());
+    if (listed) (shape.paths ??= []).push(Array.from({ length: size }, (_, k) => [x[vertex + k], y[vertex + k]]));
     if (size) path.moveTo(x[vertex] + (size === 1), y[vertex]);
     for (const end = vertex + size, { box } = shape; vertex < end; vertex++) {
       path.lineTo(x[vertex], y[vertex]);

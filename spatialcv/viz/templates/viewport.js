@@ -5,13 +5,14 @@ const MARGIN_PIXELS = 70; // left and right together, for the labels and the but
 const DEEPEST_ZOOM = 8; // pixels for one step of the lattice
 
 class Viewport {
-  /** The callbacks are `moved()`, `pointed(x, y)`, `left()` and `picked(x, y, anyDistance)`. */
+  /** The callbacks are `moved()`, `pointed(x, y)`, `left(event)` and `picked(x, y, anyDistance)`. */
   constructor(canvas, size, callbacks) {
     Object.assign(this, { canvas, size }, callbacks);
     this.pointers = new Map();
     this.measure();
     this.showAll();
     new ResizeObserver(() => {
+      if (matchMedia("print").matches) return; // a print shows the very view of the screen
       const zoom = this.scale / this.fitting;
       this.measure();
       this.scale = zoom * this.fitting;
@@ -23,9 +24,11 @@ class Viewport {
     listen("pointerup", this.release);
     listen("pointercancel", (event) => this.pointers.delete(event.pointerId));
     listen("pointerleave", this.left);
+    // One finger scrolls the page, and two are for the map.
+    for (const type of ["touchstart", "touchmove"]) listen(type, (event) => event.touches.length > 1 && event.preventDefault());
     listen("wheel", this.scroll);
     listen("keydown", this.key);
-    listen("focus", this.moved);
+    listen("focus", () => this.canvas.matches(":focus-visible") && this.moved());
     listen("blur", this.moved);
   }
 
@@ -71,13 +74,13 @@ class Viewport {
     this.pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
   }
 
-  drag({ pointerId, offsetX: x, offsetY: y }) {
+  drag({ pointerId, pointerType, offsetX: x, offsetY: y }) {
     if (!this.pointers.has(pointerId)) return this.pointed(x, y);
     const [lastX, lastY] = this.pointers.get(pointerId);
     const other = [...this.pointers].find(([id]) => id !== pointerId)?.[1];
     this.pointers.set(pointerId, [x, y]);
     this.travel += Math.hypot(x - lastX, y - lastY);
-    if (!other) return this.pan(lastX - x, lastY - y);
+    if (!other) return pointerType === "touch" || this.pan(lastX - x, lastY - y);
     const apart = (x, y) => Math.max(Math.hypot(x - other[0], y - other[1]), 1);
     this.zoom(apart(x, y) / apart(lastX, lastY), ...other);
   }
@@ -87,6 +90,7 @@ class Viewport {
   }
 
   scroll(event) {
+    if (!event.ctrlKey && !event.metaKey) return; // a plain wheel scrolls the page; a pinch counts as Ctrl
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
     this.zoom(Math.exp(-pixels / 300), event.offsetX, event.offsetY);
