@@ -40,7 +40,9 @@ class Input:
         """``identifiers`` are options that name more columns whose numbers are only labels."""
         file, options = existing_file(source.input), vars(source)
         labels = _names([source.groups, *identifiers]) - _names([source.target, source.features])
-        sheet = read_sheet(file, list(labels), **{name: options[name] for name in _LAYOUT})
+        sheet = read_sheet(
+            file, list(labels), listed(source.missing), **{name: options[name] for name in _LAYOUT}
+        )
         columns = [name for name in sheet.cells if str(name).lower() in labels]
         locator = Locator(**{name: options[name] for name in Locator.__annotations__})
         try:
@@ -95,7 +97,7 @@ class Input:
             refuse_non_detects(repr(name), self.table[name])
             text = self.table[name].dropna().astype(str)
             stray = text[~looks_numeric(text)]
-            if stray.empty and text.str.fullmatch(r"\d+\.\d+").all():  # spelled as tracts are
+            if stray.empty and text.str.fullmatch(r"\d+\.\d+").all():  # spelled as plots are
                 self.table[name] = self.table[name].astype(float)
             if 0 < len(stray) < len(text) / 2 and text.nunique() > 20:
                 raise ValueError(

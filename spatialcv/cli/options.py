@@ -46,11 +46,15 @@ class Source:
     x: Annotated[str | None, _option("The column of x or longitude.", "--x")] = None
     y: Annotated[str | None, _option("The column of y or latitude.", "--y")] = None
     wkt: Annotated[str | None, _option("The column of well-known text.")] = None
+    lat_lon: Annotated[str | None, _option("The column of pairs such as (33.53, -86.80).")] = None
     crs: Annotated[str | None, _option("The CRS, such as EPSG:4326.", "--crs")] = None
     units: Annotated[str | None, _option("The unit of coordinates with no CRS.", "--units")] = None
     sep: Annotated[str | None, _option("The separator, or 'tab'.")] = None
     decimal: Annotated[str | None, _option("The decimal mark.")] = None
     skip_rows: Annotated[int | None, _option("Lines above the header.")] = None
+    missing: Annotated[
+        str | None, _option("Codes for missing values, such as -999, with commas.")
+    ] = None
     encoding: Annotated[str | None, _option("The encoding, if not UTF-8.")] = None
     drop_unlocated: Annotated[
         bool, _option("Leave out rows with no location, and units lines.", "--drop-unlocated")

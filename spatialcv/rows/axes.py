@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_AXIS_OF_WORD = {"lon": 0, "long": 0, "lng": 0, "longitude": 0, "lat": 1, "latitude": 1}
+_AXIS_OF_WORD = {
+    **dict.fromkeys(("lon", "long", "lng", "longitude", "longitud", "longitudine"), 0),
+    **dict.fromkeys(("lat", "latitude", "latitud", "latitudine"), 1),
+}
 # The full words are safe to find inside others, and so are the EPA's LATDD and the DHS's LATNUM.
 _RUN_TOGETHER = re.compile(r"(longitude|latitude|^(?:long?|lat)(?=dd|deg|num))")
 _COMPASS = ("e", "w", "n", "s", "east", "west", "north", "south", "x", "y")
@@ -38,10 +41,10 @@ def other_words(name: Any) -> list[str]:
     return [word for word in words(name) if word not in _AXIS_OF_WORD and word not in _COMPASS]
 
 
-def counts_backwards(name: Any) -> bool:
-    """Whether a name is that of degrees west or south."""
-    points = {word[0] for word in words(name) if word in _COMPASS} - {"x", "y"}
-    return (axis_of(name), points) in ((0, {"w"}), (1, {"s"}))
+def may_count_backwards(name: Any, partner: Any) -> bool:
+    """Whether a name may be that of degrees west or south. A letter that both have is no point."""
+    points = {word[0] for word in {*words(name)} - {*words(partner)} if word in _COMPASS}
+    return (axis_of(name), points - {"x", "y"}) in ((0, {"w"}), (1, {"s"}))
 
 
 def are_degrees(x: Any, y: Any) -> bool:

@@ -1,9 +1,13 @@
 """Numbers as text spells them, and the text that stands in for a number in a laboratory's table."""
 
+import re
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pandas as pd
+
+from spatialcv._common import Array, arg, in_python
 
 _SPACES = "[ \u00a0\u202f']"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -17,8 +21,22 @@ def pattern(decimal: str) -> str:
     return rf"[-+{_MINUS}]?(?:(?:\d+|{grouped})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
 
 
+_NUMBER = f"(?:{pattern('.')}|{pattern(',')})"
+is_number = re.compile(_NUMBER).fullmatch
+
+
 def looks_numeric(text: pd.Series) -> pd.Series:
-    return text.str.fullmatch(f"(?:{pattern('.')}|{pattern(',')})", na=False)
+    return text.str.fullmatch(_NUMBER, na=False)
+
+
+def marks_of(text: list[str] | pd.Series) -> set[str]:
+    """The decimal marks under which every value is a number."""
+    marks = {
+        mark for mark in ".," if all(map(re.compile(pattern(mark)).fullmatch, islice(text, 2000)))
+    }
+    if len(text) > 2000:  # those rule out most text, and pandas is quicker for the rest
+        return {mark for mark in marks if pd.Series(text).str.fullmatch(pattern(mark)).all()}
+    return marks
 
 
 def is_non_detect(text: pd.Series) -> pd.Series:
@@ -47,3 +65,25 @@ def refuse_non_detects(name: str, values: pd.Series, need_numbers: bool = False)
             f"{marked[0] + 1} ({len(marked):,} of {len(values):,} rows). Replace them by half the "
             "limit or the like, or predict whether a threshold is exceeded."
         )
+
+
+def refuse_missing_codes(name: str, values: Array) -> None:
+    """Raise if the least or the greatest value is all nines, and far from every other."""
+    for code in (values.min(), values.max()):
+        if not re.fullmatch(r"-9{2,}(\.9+)?|9{3,}(\.9+)?", f"{code:.7g}"):
+            continue
+        is_code = values == code
+        rest = values[~is_code]
+        # One large value may be the tail of a count.
+        if not len(rest) or (code > 0 and is_code.sum() < 2):
+            continue
+        if np.abs(rest - code).min() > np.ptp(rest) or code < 0 <= rest.min():
+            cure = in_python(
+                f"Read the file with read_samples(missing={code:.7g}), and drop those rows",
+                f"Add {arg('missing')} {code:.7g} --drop-missing-target",
+            )
+            raise ValueError(
+                f"{name} is {code:.7g} in {is_code.sum():,} of {len(values):,} rows, and the "
+                f"others run from {rest.min():.4g} to {rest.max():.4g}. That is a code for a "
+                f"missing value. {cure}. If it is a true value, change it by a hair."
+            )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from spatialcv._common import Array, arg, in_python, listing, refuse_rows
-from spatialcv.rows.numbers import looks_numeric, refuse_non_detects
+from spatialcv.rows.numbers import looks_numeric, refuse_missing_codes, refuse_non_detects
 
 Kind: TypeAlias = Literal["classes", "counts", "continuous"]
 
@@ -105,6 +105,8 @@ class Target:
                 f"{y} has the shape {self.values.shape}. Evaluate one target at a time."
             )
         self.refuse_gaps("Drop those rows.")
+        if self.values.dtype.kind in "if" and not (classifier and self.values.min() >= 0):
+            refuse_missing_codes(y, self.values)
         if classifier:
             if len(self.classes) < 2:
                 raise ValueError(f"{y} has the one class {listing(self.classes)}, and needs two.")

@@ -211,9 +211,22 @@ def _from_text(name: str, text: pd.Series, code: Array) -> Times:
     return replace(_from_index(pd.Index(moments)), wall=pd.Index(local).asi8)
 
 
-def _how_to_write() -> str:
-    convert = "convert them with pandas.to_datetime(..., format='%d/%m/%Y')"
-    return f"Write dates as 2021-03-31, or {in_python(convert, 'give --time-format %d/%m/%Y')}."
+def _how_to_write(dates: pd.Series | None = None) -> str:
+    """With the formats that fit these dates, if they have the day, the month and the year."""
+    fitting = ["%d/%m/%Y"]
+    if dates is not None and (found := re.fullmatch(r"\d+(\D+)\d+(\D+)(\d+)(.*)", dates.iloc[0])):
+        first, second, year, clock = found.groups()
+        fields = iter(["%I" if clock.upper().endswith("M") else "%H", "%M", "%S", "%f"])
+        clock = re.sub(r"(?i)[AP]M$", "%p", re.sub(r"\d+", lambda _: next(fields, "%z"), clock))
+        rest = f"{second}{'%Y' if len(year) == 4 else '%y'}{clock}"
+        spellings = [f"%d{first}%m{rest}", f"%m{first}%d{rest}"]
+        fits = (
+            s for s in spellings if pd.to_datetime(dates, format=s, errors="coerce").notna().all()
+        )
+        fitting = list(fits) or spellings
+    options = " or ".join(map(repr, fitting))
+    convert = f"convert them with pandas.to_datetime(..., format={options})"
+    return f"Write dates as 2021-03-31, or {in_python(convert, f'give --time-format {options}')}."
 
 
 def _parse(iso: pd.Series) -> pd.Series:
@@ -245,7 +258,7 @@ def _as_iso(name: str, text: pd.Series) -> pd.Series:
     if day_first == month_first or (parts[2].str.len() < 4).any():
         raise ValueError(
             f"{arg(name)} has dates such as {text[parts.index[0]]!r} that could be day-first or "
-            f"month-first, or lack the century. {_how_to_write()}"
+            f"month-first, or lack the century. {_how_to_write(text[parts.index])}"
         )
 
     def year_first(date: re.Match[str]) -> str:

@@ -1,60 +1,26 @@
-"""Read a CSV file or its like. pandas does the parsing."""
+"""Read a CSV file or its like. We find the header among its first lines, and pandas parses it."""
 
 import csv
+import io
+import re
+import statistics
+import warnings
 from collections import Counter
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
-from typing import IO, Any, TypeAlias
+from collections.abc import Collection, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from spatialcv._common import arg, check_choice
-from spatialcv.tables.layout import HEAD_LINES, split_head, under_header
-from spatialcv.tables.sheet import NO_NUMBER, Sheet, is_identifier, names_a_label, usual_mark
+from spatialcv.rows.numbers import is_number, looks_numeric, marks_of
+from spatialcv.rows.times import MONTH_YEAR
+from spatialcv.tables.sheet import NO_NUMBER, Sheet
 
-#: Gives a file's path, or opens it afresh inside an archive.
-Opener: TypeAlias = Callable[[], AbstractContextManager[Path | IO[bytes]]]
-_SEPARATORS = (",", ";", "\t", "|")
-_LONGEST_LINE, _LONG_CELL = 100_000, r"(\([^\"]{10})[^\"\t;|]{1000,}"
-
-
-def read_delimited(
-    opener: Opener,
-    source: str,
-    sep: str | None = None,
-    decimal: str | None = None,
-    skip_rows: int | None = None,
-    encoding: str | None = None,
-    labels: Collection[str] = (),
-) -> Sheet:
-    not_text = ValueError(
-        f"{source} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
-        f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
-    )
-
-    def parse(**options: Any) -> pd.DataFrame:
-        plain = {"header": None, "keep_default_na": False, "skip_blank_lines": False}
-        try:
-            with opener() as file:
-                return pd.read_csv(file, encoding=encoding or "utf-8-sig", **plain, **options)
-        except (UnicodeError, LookupError):
-            raise not_text from None
-
-    whole_lines = {"sep": "\x1f", "names": [0], "quoting": csv.QUOTE_NONE, "dtype": str}
-    lines = parse(nrows=HEAD_LINES + (skip_rows or 0), **whole_lines)[0].fillna("")
-    # An outline as text can be longer than the csv module allows a cell to be.
-    brief = lines[lines.str.len() > _LONGEST_LINE].str.replace(_LONG_CELL, r"\1", regex=True)
-    lines = (brief.combine_first(lines) + "\n").tolist()
-    if lines and lines[0].startswith(("ÿþ", "þÿ")):
-        raise not_text  # UTF-16, which a one-byte encoding would take without complaint
-    sep = _separator(lines[skip_rows or 0 :], sep)
-    layout = parse, lines, source, sep, decimal, skip_rows, labels
-    if sep != "\t":
-        return _read_cells(*layout, csv.QUOTE_MINIMAL)
-    with suppress(_RunawayQuoteError):
-        return _read_cells(*layout, csv.QUOTE_MINIMAL)
-    return _read_cells(*layout, csv.QUOTE_NONE)  # as GBIF's, in which a quote is plain text
+#: A separator that no cell holds, for tables that come from other formats.
+UNIT_SEPARATOR = "\x1f"
+_HEAD_CHARACTERS, _FEWEST_LINES = 1 << 16, 20  # that settle the layout, beside any comments
+_WHOLE = r"0|-?[1-9]\d{0,14}"
 
 
 class _RunawayQuoteError(ValueError):
@@ -65,50 +31,140 @@ class _RunawayQuoteError(ValueError):
         )
 
 
-def _read_cells(
-    parse: Callable[..., pd.DataFrame],
+def read_delimited(
+    data: bytes,
+    source: str,
+    labels: Collection[str],
+    missing: Sequence[str],
+    sep: str | None = None,
+    decimal: str | None = None,
+    skip_rows: int | None = None,
+    encoding: str | None = None,
+) -> Sheet:
+    check_choice("decimal", decimal, (None, ".", ","))
+    try:
+        data = data if encoding is None else data.decode(encoding).encode()
+        if b"\0" in data[:100]:  # UTF-16, which a one-byte encoding takes without complaint
+            raise UnicodeError
+        lines = _first_lines(data, skip_rows or 0)
+        sep = {"tab": "\t", "\\t": "\t"}.get(sep or "", sep) or _separator(lines[skip_rows or 0 :])
+        if len(sep) != 1:
+            raise ValueError(f"{arg('sep')} must be one character, or 'tab'; got {sep!r}.")
+        layout = data, lines, source, labels, missing, sep, decimal, skip_rows
+        try:
+            return _read(*layout, csv.QUOTE_MINIMAL)
+        except _RunawayQuoteError:
+            if sep != "\t":
+                raise
+        return _read(*layout, csv.QUOTE_NONE)  # as GBIF's, in which a quote is plain text
+    except (UnicodeError, LookupError):
+        raise ValueError(
+            f"{source} is not {encoding or 'UTF-8'} text. Save it as UTF-8, or give its "
+            f"encoding, such as {arg('encoding', 'cp1252')} or 'utf-16'."
+        ) from None
+
+
+def _first_lines(data: bytes, n_skipped: int) -> list[str]:
+    lines, sizes = [], [0]
+    for line in io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"):
+        # An outline as text can be longer than the csv module allows a cell to be.
+        lines.append(re.sub(r"(\([^\"]{10})[^\"\t;|]{100000,}", r"\1", line))
+        if len(lines) > n_skipped and not line.startswith("#"):
+            sizes.append(sizes[-1] + len(line))
+        if sizes[-1] > _HEAD_CHARACTERS and len(sizes) > _FEWEST_LINES:
+            break
+    return lines
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that splits most lines into one number of cells. Spaces must do so far more often."""
+    lines = [line.strip("\n ") for line in lines if not line.startswith("#")][-200:]
+
+    def regularity(sep: str) -> tuple[float, int]:
+        rows = (next(csv.reader([line], delimiter=sep, skipinitialspace=True)) for line in lines)
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        width, count = widths.most_common(1)[0] if widths else (0, 0)
+        return (count / 2 - 1 if sep == " " else count), width
+
+    return max(",;\t| ", key=regularity)
+
+
+def _header(rows: dict[int, list[str]], source: str) -> int:
+    """The line of the column names: the fullest one above the data. What is higher is a title."""
+    first = min(next(k for k, cell in enumerate(row) if cell) for row in rows.values())
+    # R leaves the name of its first column empty.
+    filled = {line: 1 + sum(map(bool, row[first + 1 :])) for line, row in rows.items()}
+    usual = max(statistics.multimode([count for count in filled.values() if count > 1] or [1]))
+    full = [line for line, count in filled.items() if count > 0.7 * usual]
+    start = next((line for line in full if any(map(is_number, rows[line]))), 0)
+    header = max((line for line in full if line < start), key=filled.__getitem__, default=full[0])
+    below = [row for line, row in rows.items() if line > header]
+    named = [
+        cell
+        for k, cell in enumerate(rows[header])
+        if cell and any(is_number(row[k]) for row in below if k < len(row))
+    ]
+    if named and all(map(is_number, named)):
+        raise ValueError(
+            f"{source} seems to have no header: line {header} holds numbers. Add a line of column "
+            f"names. If those numbers are the names, give {arg('skip_rows', header - 1)}."
+        )
+    return header
+
+
+def _read(
+    data: bytes,
     lines: list[str],
     source: str,
+    labels: Collection[str],
+    missing: Sequence[str],
     sep: str,
     decimal: str | None,
     skip_rows: int | None,
-    labels: Collection[str],
     quoting: Any,
 ) -> Sheet:
     dialect: dict[str, Any] = {"delimiter": sep, "quoting": quoting, "skipinitialspace": True}
-    records = csv.reader(lines, **dialect)
-    head: list[list[str]] = []
-    try:
-        head.extend(records)
-    except csv.Error:  # a cell beyond any sensible length
-        raise _RunawayQuoteError(source, len(head) + 1) from None
-    width = max(map(len, head), default=0)
-    padded = pd.DataFrame([row + [""] * (width - len(row)) for row in head])
-    header, body = split_head(padded, source, skip_rows)
-    check_choice("decimal", decimal, (None, ".", ","))
-    decimal = decimal or usual_mark(body)
-    mark = decimal or ("." if sep == "," else None)
+    records = enumerate(([cell.strip() for cell in row] for row in csv.reader(lines, **dialect)), 1)
+    rows = {line: row for line, row in records if any(row) and line > (skip_rows or 0)}
+    if len(rows) < 2:
+        raise ValueError(f"{source} holds no rows below a header.")
+    header = _header(rows, source) if skip_rows is None else min(rows)
     # One more column than any line has, so that pandas cannot drop a stray cell unseen.
-    kinds = {
-        place: _quickest_kind(column.rename(header[place]), mark, labels)
-        for place, column in body.items()
-    } | {len(header): object}
-
+    width = max(map(len, rows.values())) + 1
+    names, *body = (row + [""] * (width - len(row)) for line, row in rows.items() if line >= header)
+    columns = [set(column) - {*NO_NUMBER, *missing} for column in zip(*body, strict=True)]
+    decimal = decimal or _usual_mark(columns)
+    has_point = sep in (",", UNIT_SEPARATOR)
+    mark = decimal or ("." if has_point else "")
     # R quotes all its text, so there a bare NA is no country code.
-    text = "".join(lines)
-    is_from_r = all(line.startswith('"') for line in lines[:2]) and '"NA"' not in text
-    no_text = ["", "NA"] if is_from_r and f"{sep}NA" in text else [""]
+    is_from_r = all(line.startswith('"') for line in lines[:2]) and b'"NA"' not in data
+    no_text = ["", *missing, *["NA"] * is_from_r]
 
-    def read(kinds: dict[int, Any]) -> pd.DataFrame:
-        missing = {place: NO_NUMBER if kind is float else no_text for place, kind in kinds.items()}
-        layout = {"skiprows": header.name, "names": list(kinds), "decimal": mark or "."}
-        return parse(dtype=kinds, na_values=missing, **layout, **dialect)
+    def parse(as_text: set[int]) -> pd.DataFrame:
+        no_value = {k: no_text if k in as_text else [*NO_NUMBER, *missing] for k in range(width)}
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            return pd.read_csv(
+                io.BytesIO(data),
+                header=None,
+                names=range(width),
+                skiprows=header,
+                skip_blank_lines=False,
+                dtype=dict.fromkeys(as_text, object),
+                keep_default_na=False,
+                na_values=no_value,
+                decimal=mark or ".",
+                **dialect,
+            )
 
+    as_text = {
+        k
+        for k, column in enumerate(columns)
+        if names[k].lower() in labels or not _is_plain(column, mark)
+    }
     try:
-        try:
-            cells = read(kinds)
-        except (ValueError, OverflowError):  # further down, a number column holds something else
-            cells = read({place: kind if kind is object else str for place, kind in kinds.items()})
+        cells = parse(as_text)
+        if surprises := _surprises(cells, columns, as_text):
+            cells = parse(as_text | surprises)
     except pd.errors.ParserError as error:
         problem = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         if problem.startswith("EOF inside string"):
@@ -116,56 +172,84 @@ def _read_cells(
         raise ValueError(
             f"{source} is not a regular table. Check its quotes and {arg('sep')}. {problem}"
         ) from None
-    cells.index += header.name + 1
-    for place in (place for place, kind in kinds.items() if kind is object):
-        codes, values = pd.factorize(cells[place].to_numpy(), size_hint=HEAD_LINES)
-        cells[place] = pd.Categorical.from_codes(codes, values, validate=False)
-    _refuse_runaways(cells, sep, source)
-    return Sheet(under_header(cells, header, source), source, True, decimal, sep == ",")
+    cells.index += header + 1
+    if quoting != csv.QUOTE_NONE and b'"' in data and data.count(b"\n") > header + len(cells):
+        _refuse_runaways(cells, sep, source)
+    return Sheet(_named(cells, names, header, source), source, True, decimal, has_point)
 
 
-def _quickest_kind(head: pd.Series, mark: str | None, labels: Collection[str]) -> Any:
-    """How pandas should read a column that starts like this. Only numbers forget their text."""
-    if len(head) < HEAD_LINES // 2 or 2 * head.nunique() < len(head):
-        return object  # few values, which pandas then shares
-    present = head[~head.isin(NO_NUMBER)]
-    # Whole numbers of several widths are not padded with zeros, here or further down.
-    if head.str.fullmatch(r"0|-?[1-9]\d{0,14}").all() and head.str.len().nunique() > 1:
-        return int if mark == "." else str
-    is_label = str(head.name).lower() in labels or names_a_label(head.name)
-    if mark is None or is_label or is_identifier(present, False):
-        return str
-    decimals = rf"-?\d{{1,15}}(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
-    is_float = (
-        present.str.fullmatch(decimals).all() and present.str.contains(mark, regex=False).any()
-    )
-    return float if is_float else str
+def _usual_mark(columns: list[set[str]]) -> str | None:
+    """The decimal mark, if the columns of numbers that show one all agree."""
+    found = set()
+    for column in columns[:: len(columns) // 60 + 1]:  # a table of spectra has thousands, all alike
+        numbers = list(filter(is_number, column))
+        if 2 * len(numbers) >= len(column) and len(marks := marks_of(numbers)) == 1:
+            found |= marks
+    return found.pop() if len(found) == 1 else None
+
+
+def _is_plain(values: set[str], mark: str) -> bool:
+    """Whether pandas can read these as numbers, and lose nothing of their spelling that matters."""
+    decimals = rf"|-?\d{{1,15}}[{mark}]\d*(?:[eE][-+]?\d+)?" if mark else ""
+    text = "\n".join(values) + "\n"
+    is_plain = re.fullmatch(rf"(?:(?:{_WHOLE}{decimals})\n)+", text) is not None
+    if not is_plain or "." not in text:
+        return is_plain
+    # 3.1 and 3.10 may be two plots, and 03.2021 is a month.
+    may_merge = len({value.rstrip("0") for value in values}) < len(values)
+    return not may_merge and not all(re.fullmatch(MONTH_YEAR, value) for value in values)
+
+
+def _surprises(cells: pd.DataFrame, head: list[set[str]], as_text: set[int]) -> set[int]:
+    """The columns that began as plain numbers, and may hold something else further down."""
+    found = set()
+    for k, kind in enumerate(cells.dtypes):
+        if k in as_text:
+            continue
+        is_whole, widths = all(v.lstrip("-").isdigit() for v in head[k]), set(map(len, head[k]))
+        # A code that is shorter than all the first ones may have been padded with zeros.
+        may_be_padded = (
+            is_whole
+            and kind == np.int64
+            and len(widths) == 1
+            and len(str(cells[k].min())) < min(widths)
+        )
+        if kind != (np.int64 if is_whole else np.float64) or may_be_padded:
+            found.add(k)
+    return found
 
 
 def _refuse_runaways(cells: pd.DataFrame, sep: str, source: str) -> None:
     """A cell may hold line breaks, but not a whole row between two of them."""
     for _, column in cells.select_dtypes(exclude="number").items():
-        values = column.cat.categories if column.dtype == "category" else column
-        values = pd.Series(values, dtype=str)
-        broken = values[values.str.contains("\n", regex=False, na=False)]
-        for value in broken:
+        for line, value in column[column.astype(str).str.contains("\n", na=False)].items():
             if value.count(sep) >= (cells.shape[1] - 2) * value.count("\n") > 0:
-                raise _RunawayQuoteError(source, (column == value).idxmax())
+                raise _RunawayQuoteError(source, line)
 
 
-def _separator(lines: list[str], given: str | None) -> str:
-    if given is not None:
-        sep = {"tab": "\t", "\\t": "\t"}.get(given, given)
-        if len(sep) != 1:
-            raise ValueError(f"{arg('sep')} must be one character, or 'tab'; got {sep!r}.")
-        return sep
-    lines = [line for line in lines if not line.startswith("#")][:200]
-
-    def regularity(sep: str) -> tuple[int, int]:
-        """How many lines split into the most common number of cells, and that number."""
-        rows = (next(csv.reader([line], delimiter=sep, skipinitialspace=True)) for line in lines)
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-    best = max(_SEPARATORS, key=regularity)
-    return " " if regularity(best)[0] < regularity(" ")[0] / 2 > 0.45 * len(lines) else best
+def _named(cells: pd.DataFrame, names: list[str], header: int, source: str) -> pd.DataFrame:
+    """The cells under their columns' names, less empty rows and any closing remark."""
+    filled = cells.notna().to_numpy()
+    last = max(k for k, name in enumerate(names) if name)
+    # A cell beyond the header's last name means a stray separator has shifted that line.
+    if (is_shifted := filled[:, last + 1 :].any(axis=1)).any():
+        raise ValueError(
+            f"Line {cells.index[is_shifted.argmax()]} of {source} has more cells than the header "
+            f"on line {header}. Quote values that hold the separator, name every column, or give "
+            f"{arg('sep')} or {arg('skip_rows')}. Columns of fixed widths need pandas.read_fwf."
+        )
+    kept = [k for k in range(last + 1) if names[k] or filled[:, k].any()]
+    is_row, has_data = filled.any(axis=1), filled[:, kept[0] + 1 :].any(axis=1)
+    if has_data.any() and is_row[(end := len(cells) - has_data[::-1].argmax()) :].any():
+        # A line with one cell is a remark, unless that has the form of the cells above it.
+        text = cells[kept[0]].iloc[max(end - 200, 0) :].astype(str).str.strip()
+        form = text.replace({r"\d+": "0", r"[^\W\d]+": "a"}, regex=True)
+        above, closing = min(end, 200), text.iloc[min(end, 200) :]
+        is_like = form.iloc[above:].isin(form.iloc[:above]) & (closing.str.lower() != "end")
+        is_row[end:] &= (is_like | looks_numeric(closing)).to_numpy(bool)
+    titles = pd.Series([names[k] or f"column_{k + 1}" for k in kept])
+    again = titles.groupby(titles).cumcount()
+    cells = cells[kept].set_axis(
+        titles.where(again == 0, titles + "." + again.astype(str)).tolist(), axis=1
+    )
+    return cells if is_row.all() else cells[is_row]

@@ -1,33 +1,39 @@
 """Choose the reader for a file, and read every format but delimited text."""
 
+import bz2
 import gzip
+import io
 import json
 import lzma
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 
 import geopandas
 import pandas as pd
 import pyogrio
 
-from spatialcv._common import arg, check_choice, import_extra, listing
+from spatialcv._common import arg, import_extra, listing
 from spatialcv._progress import shows_progress
-from spatialcv.tables.delimited import Opener, read_delimited
-from spatialcv.tables.layout import HEAD_LINES, split_head, under_header
+from spatialcv.rows.numbers import is_number
+from spatialcv.tables.delimited import UNIT_SEPARATOR, read_delimited
 from spatialcv.tables.paths import gdal_path
-from spatialcv.tables.sheet import Sheet, usual_mark
+from spatialcv.tables.sheet import Sheet
 
 _DELIMITED = (".csv", ".tsv", ".txt", ".rdb")
 _EXCEL = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".geoparquet")
-_VECTOR = (".gpkg", ".shp", ".geojson", ".json", ".fgb")
-_COMPRESSED = (".gz", ".bz2", ".xz")
+_VECTOR = (".gpkg", ".shp", ".geojson", ".json", ".fgb", ".kml")
+_COMPRESSED: dict[str, Any] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+}
 _READ = (*_DELIMITED, *_EXCEL, ".dta", *_PARQUET, *_VECTOR)
 TABLE_SUFFIXES = (*_READ, ".zip", *_COMPRESSED)
 _DAMAGE = (
@@ -38,10 +44,12 @@ _EXACT_FLOATS = 2**53  # from here on, floats skip whole numbers
 
 
 @shows_progress("Reading")
-def read_sheet(file: Path, labels: list[str], **options: Any) -> Sheet:
+def read_sheet(file: Path, labels: list[str], missing: Sequence[Any] = (), **options: Any) -> Sheet:
     """The rows of a file. ``options`` are those of ``read_samples``."""
     try:
-        return _read(file, [name.strip().lower() for name in labels], options)
+        return _read(
+            file, [name.strip().lower() for name in labels], list(map(str, missing)), options
+        )
     except _DAMAGE as error:
         raise ValueError(
             f"Cannot read {file.name} as a {file.suffix} file. Check that it is whole and rightly "
@@ -49,17 +57,19 @@ def read_sheet(file: Path, labels: list[str], **options: Any) -> Sheet:
         ) from error
 
 
-def _read(file: Path, labels: list[str], options: dict[str, Any]) -> Sheet:
-    suffix, member = file.suffix.lower(), None
-    opener: Opener = lambda: nullcontext(file)  # noqa: E731
+def _read(file: Path, labels: list[str], missing: list[str], options: dict[str, Any]) -> Sheet:
+    suffix, member, content = file.suffix.lower(), None, file.read_bytes
     if suffix == ".zip":
         member = _member(file, options)
-        suffix, opener = PurePosixPath(member).suffix.lower(), partial(_unzipped, file, member)
+        suffix, content = (
+            PurePosixPath(member).suffix.lower(),
+            zipfile.Path(file, member).read_bytes,
+        )
     elif suffix in _COMPRESSED and (inner := Path(file.stem).suffix.lower()) in (
         *_DELIMITED,
         ".dta",
     ):
-        suffix = inner
+        suffix, content = inner, partial(_COMPRESSED[suffix], file.read_bytes())
 
     def taking(*names: str) -> dict[str, Any]:
         for name, value in options.items():
@@ -69,15 +79,20 @@ def _read(file: Path, labels: list[str], options: dict[str, Any]) -> Sheet:
 
     if suffix in _DELIMITED:
         layout = taking("sep", "decimal", "skip_rows", "encoding")
-        return read_delimited(opener, file.name, labels=labels, **layout)
+        return read_delimited(content(), file.name, labels, missing, **layout)
     if suffix in _EXCEL:
-        return _read_excel(opener, file.name, **taking("layer", "decimal", "skip_rows"))
+        layout = taking("layer", "decimal", "skip_rows")
+        text = _sheet_as_text(content(), file.name, layout.pop("layer"))
+        return read_delimited(text, file.name, labels, missing, UNIT_SEPARATOR, **layout)
     if suffix in _VECTOR:
         table = _read_vector(file, member, **taking("layer", "encoding"))
     elif suffix in (".dta", *_PARQUET):
-        table = (_read_stata if suffix == ".dta" else _read_parquet)(opener, **taking())
+        table = (_read_stata if suffix == ".dta" else _read_parquet)(content(), **taking())
     else:
         raise ValueError(f"Cannot read {file.name}. Save it as one of {', '.join(_READ)}.")
+    codes = [*missing, *map(float, filter(is_number, missing))]
+    for name in table.select_dtypes(exclude=["geometry", "bool"]) if missing else ():
+        table[name] = table[name].mask(table[name].isin(codes))
     return Sheet(table.set_axis(pd.RangeIndex(1, len(table) + 1)), file.name)
 
 
@@ -94,31 +109,18 @@ def _member(file: Path, options: dict[str, Any]) -> str:
     return names[stems.index(_choose_layer(file.name, stems, options.pop("layer", None)))]
 
 
-@contextmanager
-def _unzipped(file: Path, member: str) -> Iterator[IO[bytes]]:
-    with zipfile.ZipFile(file) as archive, archive.open(member) as opened:
-        yield opened
+def _sheet_as_text(data: bytes, source: str, layer: str | None) -> bytes:
+    """A sheet may have a title and numbers as text, just as a CSV may, so it is read as one."""
 
-
-def _read_excel(
-    opener: Opener, source: str, layer: str | None, decimal: str | None, skip_rows: int | None
-) -> Sheet:
     def text(value: object) -> str:
-        if not isinstance(value, float):
-            return str(value)
         # A fourth decimal keeps the number 1.234 from being taken for a thousand and more.
-        return f"{value}0" if repr(value)[-4:-3] == "." else repr(value)
+        return f"{value}0" if isinstance(value, float) and repr(value)[-4:-3] == "." else str(value)
 
-    check_choice("decimal", decimal, (None, ".", ","))
-    with opener() as file, pd.ExcelFile(file, engine="openpyxl") as book:
+    with pd.ExcelFile(io.BytesIO(data), engine="openpyxl") as book:
         read = partial(pd.read_excel, book, header=None, dtype=object, na_filter=False)
         names = [name for name in book.sheet_names if not read(name, nrows=200).empty]
-        chosen = _choose_layer(source, names, layer)
-        cells = read(chosen).map(text)
-    header, body = split_head(cells.head(HEAD_LINES + (skip_rows or 0)), source, skip_rows)
-    cells = cells.set_axis(cells.index + 1).loc[header.name + 1 :]
-    cells = cells.mask(cells.map(str.strip) == "").astype("category")
-    return Sheet(under_header(cells, header, source), source, True, decimal or usual_mark(body))
+        cells = read(_choose_layer(source, names, layer)).map(text)
+    return cells.to_csv(sep=UNIT_SEPARATOR, header=False, index=False).encode()
 
 
 def _choose_layer(source: str, names: list[str], wanted: str | None) -> str:
@@ -133,19 +135,18 @@ def _choose_layer(source: str, names: list[str], wanted: str | None) -> str:
     return matches[0]
 
 
-def _read_parquet(opener: Opener) -> pd.DataFrame:
-    with opener() as file:
-        metadata = import_extra("pyarrow.parquet", "parquet").read_schema(file).metadata or {}
-        table = geopandas.read_parquet(file) if b"geo" in metadata else pd.read_parquet(file)
+def _read_parquet(data: bytes) -> pd.DataFrame:
+    schema = import_extra("pyarrow.parquet", "parquet").read_schema(io.BytesIO(data))
+    read = geopandas.read_parquet if b"geo" in (schema.metadata or {}) else pd.read_parquet
+    table = read(io.BytesIO(data))
     return table.reset_index(drop=not any(table.index.names))
 
 
-def _read_stata(opener: Opener) -> pd.DataFrame:
+def _read_stata(data: bytes) -> pd.DataFrame:
     """Codes give way to their labels where each has one of its own."""
-    with opener() as file:
-        table = pd.read_stata(file, convert_categoricals=False).replace("", None)
-    with suppress(ValueError), opener() as file:
-        for name, column in pd.read_stata(file).select_dtypes("category").items():
+    table = pd.read_stata(io.BytesIO(data), convert_categoricals=False).replace("", None)
+    with suppress(ValueError):
+        for name, column in pd.read_stata(io.BytesIO(data)).select_dtypes("category").items():
             if column.cat.categories.inferred_type == "string":
                 table[name] = column
     return table

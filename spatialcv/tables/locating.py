@@ -15,7 +15,7 @@ from spatialcv._common import Array, Mask, arg, counted, first_rows, joint_codes
 from spatialcv.geo.crs import defined, metres_per_unit, parse_crs
 from spatialcv.geo.locations import Locations
 from spatialcv.geo.origin import zeros_for_missing
-from spatialcv.rows.axes import axis_of, counts_backwards, degree_pairs, other_words
+from spatialcv.rows.axes import axis_of, degree_pairs, may_count_backwards, other_words
 from spatialcv.rows.numbers import is_non_detect, looks_numeric
 from spatialcv.rows.samples import crs_of
 from spatialcv.tables.sheet import NO_NUMBER, Sheet
@@ -23,6 +23,7 @@ from spatialcv.tables.sheet import NO_NUMBER, Sheet
 _PLANAR_NAMES = (("x", "easting"), ("y", "northing"))
 _FIRST_ROWS = 20_000  # in which a network's stations have begun to repeat
 _NO_DATA = (-999, -9999)  # what agencies write for a missing coordinate
+_PAIR = r"(?:^|[(\[])\s*([-+]?\d+\.?\d*)\s*[,; ]\s*([-+]?\d+\.?\d*)\s*[)\]]?\s*$"
 _WKT_NAMES = (("wkt", "geometry", "geom", "the_geom"),)
 
 
@@ -52,26 +53,28 @@ class Locator:
     crs: Any
     units: str | None
     drop_unlocated: bool
+    lat_lon: str | None = None
 
     def locate(self, sheet: Sheet, labels: list[Any]) -> pd.DataFrame:
         """The sheet's samples, with their geometry if they have any."""
         if sheet.cells.empty:
             raise ValueError(f"{sheet.source} holds no rows.")
-        if (self.x is None) != (self.y is None) or (self.x and self.wkt):
-            raise ValueError(f"Give both {_x_and_y()}, or {arg('wkt')} alone.")
-        own = isinstance(sheet.cells, geopandas.GeoDataFrame) and not (self.x or self.wkt)
+        given = [name for name in (self.x, self.wkt, self.lat_lon) if name]
+        if (self.x is None) != (self.y is None) or len(given) > 1:
+            raise ValueError(f"Give both {_x_and_y()}, or {arg('wkt')} or {arg('lat_lon')} alone.")
+        own = isinstance(sheet.cells, geopandas.GeoDataFrame) and not given
         columns = [sheet.cells.geometry.name] if own else self._columns(sheet)
         if not columns:
             return self.unlocated(sheet, labels)
         crs = self._crs(sheet, columns, own)
-        places = _places(sheet, columns, own)
+        places = self._places(sheet, columns, own)
         lacking = self._lacking(places, crs)
         self._account_for(lacking, sheet, columns)
         table, places = sheet.without(lacking).typed(labels), places[~lacking]
         table = table.reset_index(drop=True)
         if own:
             return table.set_crs(crs, allow_override=True)
-        table = pd.DataFrame(table).drop(columns=columns if len(columns) == 1 else [])
+        table = pd.DataFrame(table).drop(columns=columns if places.ndim == 1 else [])
         table = table.rename(columns={"geometry": "geometry_input"})
         geometry = geopandas.array.GeometryArray(
             places if places.ndim == 1 else _points(places), crs
@@ -91,16 +94,19 @@ class Locator:
     def _columns(self, sheet: Sheet) -> list[Any]:
         table = sheet.cells
         if self.x and self.y:
-            x = find_column(table, self.x, arg("x"))
+            x, y = (_unsigned(table, name) for name in (self.x, self.y))
+            x = find_column(table, x, arg("x"))
             if axis_of(x) == 1:
                 raise ValueError(f"{arg('x')} is {x!r}. Give the longitude as {arg('x')}.")
-            return [x, find_column(table, self.y, _y())]
-        if self.wkt:
-            return [find_column(table, self.wkt, arg("wkt"))]
+            return [x, find_column(table, y, _y())]
+        if name := self.wkt or self.lat_lon:
+            return [find_column(table, name, arg("wkt" if self.wkt else "lat_lon"))]
         # A repeated name has been given the ending ".1".
         plain = {c: str(c).removesuffix(".1") for c in table.columns}
         pairs = degree_pairs(set(plain.values()))
-        pairs = [pair for pair in pairs if not other_words(pair[0])] or pairs
+        simple = [pair for pair in pairs if not other_words(pair[0])]
+        if len(pairs) > len(simple) > 0 and sheet.numbers(simple[0][1]).abs().median() <= 90:
+            pairs = simple
         found = [(x, y) for x in plain for y in plain if (plain[x], plain[y]) in pairs]
         found = [pair for pair in found if table[list(pair)].notna().any().all()] or found[:1]
         for choices in (_WKT_NAMES, _PLANAR_NAMES):
@@ -125,12 +131,26 @@ class Locator:
             )
         if own:
             return None
-        if axis_of(columns[0]) != 0:
+        if axis_of(columns[0]) != 0 and not self.lat_lon:
             raise UnknownUnitsError(
                 f"Nothing says what {listing(columns)} in {sheet.source} mean. Give {arg('crs')} "
                 f"(such as EPSG:4326 for longitude and latitude) or {arg('units')} (such as m)."
             )
         return pyproj.CRS(4326)
+
+    def _places(self, sheet: Sheet, columns: list[Any], own: bool) -> Array:
+        """Shapes, or x and y as two columns."""
+        if len(columns) == 2:
+            east, north = columns
+            x = _signed(sheet.numbers(east), north, self.x, arg("x"))
+            y = _signed(sheet.numbers(north), east, self.y, _y())
+            return np.array([x, y]).T
+        if own:
+            return np.asarray(sheet.cells.geometry.array)
+        text = sheet.cells[columns[0]].astype(object).map(str)
+        if self.lat_lon:
+            return text.str.extract(_PAIR).to_numpy(float)[:, ::-1]
+        return shapely.from_wkt(text.to_numpy(object), "ignore")
 
     def _lacking(self, places: Array, crs: pyproj.CRS | None) -> Mask:
         if places.ndim == 1:
@@ -170,7 +190,9 @@ class Locator:
 def no_locations(table: pd.DataFrame, source: str) -> ValueError:
     return ValueError(
         f"{source} has no columns named like lon and lat, only {listing(table.columns, 40)}. Give "
-        f"{_x_and_y()}, or {arg('skip_rows')} or {arg('sep')} if those are not its column names."
+        f"{_x_and_y()} with {arg('crs')} (EPSG:4326 for degrees), or {arg('lat_lon')} for one "
+        f"column that holds both. If those are not its column names, give {arg('skip_rows')} or "
+        f"{arg('sep')}."
     )
 
 
@@ -183,16 +205,21 @@ def _x_and_y() -> str:
     return f"{arg('x')} and {_y()}"
 
 
-def _places(sheet: Sheet, columns: list[Any], own: bool) -> Array:
-    """Shapes, or x and y as two columns."""
-    if len(columns) == 2:
-        axes = [sheet.numbers(name) for name in columns]
-        flips = [counts_backwards(axis.name) and not (axis < 0).any() for axis in axes]
-        return np.array([-axis if flip else axis for axis, flip in zip(axes, flips, strict=True)]).T
-    column = sheet.cells[columns[0]]
-    if own:
-        return np.asarray(column.array)
-    return shapely.from_wkt(column.astype(object).map(str).to_numpy(object), "ignore")
+def _unsigned(table: pd.DataFrame, name: str) -> str:
+    return name[1:] if name[:1] in "+-" and name not in table.columns else name
+
+
+def _signed(axis: pd.Series, partner: Any, given: str | None, option: str) -> pd.Series:
+    """A name never changes a sign. The user does, by writing a minus before it."""
+    if given is not None and given[:1] in "+-" and given != axis.name:
+        return -axis if given[0] == "-" else axis
+    if may_count_backwards(axis.name, partner) and not (axis < 0).any():
+        raise ValueError(
+            f"{axis.name!r} has no negative values, and its name may mean degrees west or south. "
+            f"If so, give {_x_and_y()} with a minus before that name, as in {option} "
+            f"'-{axis.name}'. If the values are right as they are, write a plus there."
+        )
+    return axis
 
 
 def _points(xy: Array) -> Array:
@@ -219,6 +246,8 @@ def _no_samples(sheet: Sheet) -> Mask:
     """A line of units below the header, and where that block repeats, as at each site of USGS's."""
     if not sheet.untyped or len(sheet.cells) < 3:
         return np.zeros(len(sheet.cells), dtype=bool)
+    if any(kind.kind in "if" for kind in sheet.cells.dtypes[sheet.cells.iloc[0].notna()]):
+        return np.zeros(len(sheet.cells), dtype=bool)  # pandas found numbers from top to bottom
     leading = sheet.cells.iloc[:, 0]
     again = (leading == leading.name).to_numpy(bool)
     found = again | (again.any() and leading.astype(str).str.startswith("#").to_numpy(bool))

@@ -1,7 +1,7 @@
 """``read_samples``: the one reader behind every command."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,10 +19,12 @@ def read_samples(
     x: str | None = None,
     y: str | None = None,
     wkt: str | None = None,
+    lat_lon: str | None = None,
     crs: CRS | None = None,
     units: str | None = None,
     drop_unlocated: bool = False,
     labels: str | Sequence[str] = (),
+    missing: float | str | Sequence[float | str] = (),
     sep: str | None = None,
     decimal: str | None = None,
     skip_rows: int | None = None,
@@ -33,17 +35,19 @@ def read_samples(
     Titles, separators and decimal marks are recognised. No sample is left out silently.
 
     Args:
-        path: A GeoPackage, Shapefile, GeoJSON, FlatGeobuf, GeoParquet, CSV, Excel or Stata file,
-            or a zip archive of one. CSV and Stata files may be compressed.
+        path: A GeoPackage, Shapefile, GeoJSON, FlatGeobuf, KML, GeoParquet, CSV, Excel or Stata
+            file, or a zip archive of one. CSV and Stata files may be compressed.
         layer: The layer, sheet or member of an archive, if there are several.
         x: The column of x. Columns named like ``lon`` or ``SITE_LONGITUDE`` are found without.
-        y: The column of y.
+        y: The column of y. For degrees west or south, write a minus before either name.
         wkt: The column of geometry as well-known text.
+        lat_lon: The column that holds both, latitude first, as in ``(33.53, -86.80)``.
         crs: The CRS, if the file has none. Longitude and latitude mean EPSG:4326.
         units: The unit of coordinates that have no CRS, such as ``"m"``.
         drop_unlocated: Leave out lines of units and rows with no location or at (0, 0), with a
             warning that counts them.
         labels: Columns whose numbers are names, so that ``3.10`` stays as it is spelled.
+        missing: Further codes for a missing value, such as -999.
         sep: The separator of a CSV, if it is not recognised.
         decimal: The decimal mark, ``"."`` or ``","``, if it is ambiguous.
         skip_rows: The number of lines above the header, if it is not recognised.
@@ -63,10 +67,15 @@ def read_samples(
         (74, 4326)
     """
     labels = [labels] if isinstance(labels, str) else list(labels)
+    codes = (
+        list(missing)
+        if isinstance(missing, Iterable) and not isinstance(missing, str)
+        else [missing]
+    )
     layout = {"sep": sep, "decimal": decimal, "skip_rows": skip_rows, "encoding": encoding}
-    sheet = read_sheet(existing_file(path), labels, layer=layer, **layout)
+    sheet = read_sheet(existing_file(path), labels, codes, layer=layer, **layout)
     labels = [find_column(sheet.cells, name, arg("labels")) for name in labels]
-    return Locator(x, y, wkt, crs, units, drop_unlocated).locate(sheet, labels)
+    return Locator(x, y, wkt, crs, units, drop_unlocated, lat_lon).locate(sheet, labels)
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:

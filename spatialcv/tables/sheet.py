@@ -1,27 +1,21 @@
-"""The cells of a table, and how each column gets its type."""
+"""The cells of a table, and how each column of text gets its type."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from spatialcv._common import Mask, arg, first_rows, sample_positions
-from spatialcv.rows.axes import words
-from spatialcv.rows.numbers import as_floats, looks_numeric, pattern
+from spatialcv._common import Mask, arg, first_rows
+from spatialcv.rows.numbers import as_floats, is_non_detect, looks_numeric, marks_of
 from spatialcv.rows.times import MONTH_YEAR
 
 _NO_TEXT = ("", "#N/A", "N/A", "n/a", "NaN", "nan", "NULL")
-#: In text, the last three may be values: NA is Namibia.
+#: Among words, the last three may be values: NA is Namibia.
 NO_NUMBER = (*_NO_TEXT, "NA", "null", "None")
-_IDENTIFYING = frozenset("id code key fips geoid zip plot tract station site well".split())
-# Padded or very long whole numbers, census tracts, and NOAA's values with a flag after a comma.
-# Other padded decimals, such as 05.3, are measurements from a logger.
-_CODE = r"(?:0\d+|\d{19,}|0\d{3}\.\d\d|[-+]0\d{3},\d)"
-_MOST_ASKED = 60  # columns; a table of spectra has thousands, all written alike
-_FIRST = 1000  # values, which rule out most columns of text before all are tried
+# Whole numbers that are padded or very long, and NOAA's values with a flag after a comma.
+_CODE = r"0\d+|\d{19,}|[-+]0\d{3},\d"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,48 +36,43 @@ class Sheet:
 
     def numbers(self, name: Any) -> pd.Series:
         """One column as floats, with NaN for whatever is no number."""
-
-        def read(text: pd.Series) -> pd.Series:
-            numeric = text[looks_numeric(text)]
-            return as_floats(numeric, self._mark(numeric, _marks(numeric))).reindex(text.index)
-
         column = self.cells[name]
-        if column.dtype.kind in "iuf":
-            return column.astype(float)
-        return _by_value(column if self.untyped else column.astype(str), read).astype(float)
+        if column.dtype.kind not in "iuf":
+            column = _by_value(column, lambda text: self._floats(text[looks_numeric(text)]))
+        return column.astype(float)
 
     def typed(self, labels: Collection[Any]) -> pd.DataFrame:
         """The table, with numbers as numbers. Those in ``labels`` keep their spelling."""
-        if not self.untyped:
-            return self.cells
-        columns = {
-            name: column
-            if column.dtype.kind in "iuf"
-            else _by_value(column, partial(self._typed, is_label=name in labels))
-            for name, column in self.cells.items()
-        }
-        return pd.DataFrame(columns)
+        table = self.cells.copy(deep=False)
+        for name in table.columns[table.dtypes == "object"] if self.untyped else ():
+            table[name] = _by_value(table[name], partial(self._typed, is_label=name in labels))
+        return table.copy() if table.shape[1] > 90 else table  # pandas warns of many loose columns
 
     def _typed(self, text: pd.Series, is_label: bool) -> pd.Series:
-        present = text[text.notna() & ~text.isin(NO_NUMBER)]
-        if len(present) and _all_match(present, "(?i)true|false"):
-            return (present.str.lower() == "true").reindex(text.index)
-        if len(present) and _all_match(present, "(?i)yes|no"):
-            return present.reindex(text.index)
-        if not (marks := _marks(present)):
-            return text.mask(text.isin(_NO_TEXT))
-        if is_identifier(present, is_label):
-            return present.reindex(text.index)
-        if _all_match(present, r"[-+]?\d+"):
-            if len(present) == len(text):
-                return present.astype("int64")
-            if (present.str.len() > 15).any():  # too long for a float to hold
-                return present.astype("Int64").reindex(text.index)
-        return as_floats(present, self._mark(present, marks)).reindex(text.index)
+        """The values that are present, in their type."""
+        present = text[~text.isin(NO_NUMBER)]
+        if len(present) and all(value.lower() in ("true", "false") for value in present):
+            return present.str.lower() == "true"
+        if not marks_of(present):
+            if not text.isin(NO_NUMBER[len(_NO_TEXT) :]).any():
+                return present
+            is_value = (
+                looks_numeric(present)
+                | is_non_detect(present)
+                | present.str.fullmatch("(?i)yes|no")
+            )
+            return present if is_value.mean() > 0.5 else text[~text.isin(_NO_TEXT)]
+        if len(present) and _are_names(present, is_label):
+            return present
+        if len(present) and present.str.fullmatch(r"[-+]?\d+").all():
+            is_too_long = (present.str.len() > 15).any()  # for a float, should some be missing
+            return present.astype("Int64" if is_too_long and len(present) < len(text) else "int64")
+        return self._floats(present)
 
-    def _mark(self, numbers: pd.Series, marks: set[str]) -> str:
+    def _floats(self, numbers: pd.Series) -> pd.Series:
+        marks = marks_of(numbers)
         if len(marks) == 1:
-            return next(iter(marks))
+            return as_floats(numbers, marks.pop())
         unclear = numbers[numbers.str.contains("," if self.point_is_usual else "[.,]")]
         if len(unclear) and (self.decimal is None or not marks):
             problem = (
@@ -95,51 +84,28 @@ class Sheet:
                 f"In {self.source}, {unclear.iloc[0]!r} (column {numbers.name!r}, line "
                 f"{unclear.index[0]}) {problem}."
             )
-        return self.decimal or "."
+        return as_floats(numbers, self.decimal or ".")
 
 
-def is_identifier(numbers: pd.Series, is_label: bool) -> bool:
+def _are_names(numbers: pd.Series, is_label: bool) -> bool:
     """Whether text that spells numbers would lose something as numbers."""
-    if is_label or names_a_label(numbers.name):
-        if numbers.str.contains(r"^-?0\d|[.,]\d+0$|[eE+]").any():
-            return True
-    if numbers.str.fullmatch(_CODE).any() or _all_match(numbers, MONTH_YEAR):
-        return len(numbers) > 0
-    # Plots 3.1 to 3.20 count from 1 on both sides of the point, which measurements do not.
-    if not _all_match(numbers, r"[1-9]\d*\.[1-9]\d*"):
-        return False
-    return bool(numbers.str.rstrip("0").nunique() < numbers.nunique())
+    if is_label and numbers.str.contains(r"^-?0\d|[.,]\d+0$|[eE+]").any():
+        return True
+    if numbers.str.fullmatch(_CODE).any() or numbers.str.fullmatch(MONTH_YEAR).all():
+        return True
+    # Plots 3.1 and 3.10 must not become one. They count from 1 on both sides of the point.
+    are_counted = numbers.str.fullmatch(r"[1-9]\d*\.[1-9]\d*").all()
+    is_named_so = str(numbers.name).lower() in ("tract", "plot", "site", "station", "well", "id")
+    return (are_counted or is_named_so) and _would_merge(numbers)
 
 
-def names_a_label(name: Any) -> bool:
-    return bool(_IDENTIFYING.intersection(words(name)[-1:]))
-
-
-def usual_mark(head: pd.DataFrame) -> str | None:
-    """The decimal mark, if the columns that show one all agree."""
-    found = set()
-    for _, column in head.iloc[:, sample_positions(head.shape[1], _MOST_ASKED)].items():
-        numeric = column[looks_numeric(column)]
-        if 2 * len(numeric) >= (column != "").sum() and len(marks := _marks(numeric)) == 1:
-            found |= marks
-    return found.pop() if len(found) == 1 else None
-
-
-def _marks(text: pd.Series) -> set[str]:
-    """The decimal marks under which every value is a number."""
-    return {mark for mark in ".," if _all_match(text, pattern(mark))}
-
-
-def _all_match(text: pd.Series, regex: str) -> bool:
-    return all(part.str.fullmatch(regex).all() for part in (text.iloc[:_FIRST], text.iloc[_FIRST:]))
+def _would_merge(numbers: pd.Series) -> bool:
+    decimals = numbers[numbers.str.contains(".", regex=False)]
+    return bool(decimals.str.rstrip("0").nunique() < decimals.nunique())
 
 
 def _by_value(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> pd.Series:
-    """Convert stripped text. A categorical column's values are converted once each."""
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        return convert(column.str.strip())
-    codes = column.cat.codes.to_numpy(np.intp) + 1
-    used = np.bincount(codes) > 0
-    codes = (used.cumsum() - 1)[codes]
-    distinct = column.iloc[first_rows(codes)].astype(object).fillna("").astype(str)
-    return convert(distinct.str.strip()).take(codes).set_axis(column.index)
+    """Convert each distinct value once, as stripped text. Values left out become missing."""
+    codes = pd.factorize(column.to_numpy(object), use_na_sentinel=False, size_hint=1 << 13)[0]
+    text = column.iloc[first_rows(codes)].astype(object).fillna("").astype(str).str.strip()
+    return convert(text).reindex(text.index).take(codes).set_axis(column.index)

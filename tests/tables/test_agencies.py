@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 import zipfile
+from contextlib import nullcontext
 
 import geopandas
 import numpy as np
@@ -120,7 +122,7 @@ def test_missing_values_in_text(tmp_path):
     ("name", "values", "options"),
     [
         ("transect", [f"3.{i}" for i in range(1, 21)], {}),
-        ("area", ["0101.10", "0101.01", "9801.00"], {}),
+        ("area", ["0101.10", "0101.01", "9801.00"], {"labels": "area"}),
         ("Tract", ["101.10", "101.01", "101.1"], {}),
         ("unit", ["2.50", "2.05"], {"labels": "UNIT"}),
         ("key", [str(2**64 + i) for i in range(3)], {}),
@@ -219,10 +221,96 @@ def test_a_header_that_repeats_for_each_site(tmp_path):
         assert read(tmp_path, text, "flow.rdb", drop_unlocated=True)["flow"].sum() == 8
 
 
-def test_degrees_west_and_south(tmp_path):
-    for line in ("40.1,105.2", "-40.1,-105.2"):
-        rows = read(tmp_path, f"Latitude (S),Longitude (°W)\n{line}\n")
-        assert rows.total_bounds[:2].tolist() == [-105.2, -40.1]
+def test_degrees_west_and_south_are_a_question(tmp_path):
+    names = "Latitude (S),Longitude (°W)\n"
+    assert read(tmp_path, names + "-40.1,-105.2\n").total_bounds[:2].tolist() == [-105.2, -40.1]
+    for options in ({}, {"x": "Longitude (°W)", "y": "Latitude (S)"}):
+        with pytest.raises(ValueError, match=r"degrees west or south.*'-Longitude \(°W\)'"):
+            read(tmp_path, names + "40.1,105.2\n", **options)
+    rows = read(tmp_path, names + "40.1,105.2\n", x="-Longitude (°W)", y="+Latitude (S)")
+    assert rows.total_bounds[:2].tolist() == [-105.2, 40.1]
+
+
+@pytest.mark.parametrize("letter", "sw")
+def test_a_name_never_changes_a_sign(tmp_path, letter):
+    x, y = f"lon_{letter}", f"lat_{letter}"
+    for options in ({}, {"x": x, "y": y}):
+        rows = read(tmp_path, f"{x},{y}\n13.4,52.5\n", **options)
+        assert rows.total_bounds[:2].tolist() == [13.4, 52.5]
+
+
+def test_a_name_never_makes_measurements_text(tmp_path):
+    rows = read(tmp_path, "no2_at_site,padded,site\n12.50,0012.50,1.50\n8.31,0008.31,2.25\n")
+    assert rows.to_numpy().tolist() == [[12.5, 12.5, 1.5], [8.31, 8.31, 2.25]]
+
+
+@pytest.mark.parametrize("name", ["rows.txt", "rows.parquet", "rows.gpkg"])
+def test_codes_for_missing_values(tmp_path, name):
+    lines = (
+        f"{x};{y};{-999 if k % 20 == 0 else 40 + k:7.2f};  -999" for k, (x, y) in enumerate(XY)
+    )
+    rows = read(tmp_path, "lon;lat; UPM; FX\n" + "\n".join(lines), "rows.txt")
+    if name != "rows.txt":
+        (rows.to_parquet if "parquet" in name else rows.to_file)(tmp_path / name)
+    with pytest.raises(ValueError, match=r"-999 in 3 of 60 rows.*missing=-999"):
+        scv.evaluate(Ridge(), rows, "UPM", features=["lon"], cv=scv.KFold())
+    rows = scv.read_samples(tmp_path / name, missing=-999)
+    assert rows[["UPM", "FX"]].isna().sum().tolist() == [3, 60] and rows["UPM"].min() == 41
+
+
+@pytest.mark.parametrize(
+    ("values", "is_refused"),
+    [
+        ([-9999, 0, 5e4], True),
+        ([-99.9, -5, 20], True),
+        ([9999, 9999, 3, 80], True),
+        ([999, 3, 80], False),
+        ([999, 999, 3, 800], False),
+        ([-999, -1200, -800], False),
+        ([-99, -90, 50], False),
+    ],
+)
+def test_a_target_of_nines_is_refused_only_far_from_the_rest(values, is_refused):
+    y = np.r_[values, np.full(60 - len(values), values[-1])]
+    with pytest.raises(ValueError, match="missing=") if is_refused else nullcontext():
+        assert scv.evaluate(Ridge(), XY, y, cv=scv.KFold()).pooled["rmse"] > 0
+
+
+def test_columns_of_fixed_widths_are_refused(tmp_path):
+    towns = ["Aach", "Bad Tölz", "Ulm", "Ahr, Kreis", "Hof"] * 6
+    lines = (f"{k:05}   47.{k:02}   8.5 {town:20} Bayern" for k, town in enumerate(towns))
+    with pytest.raises(ValueError, match="fixed widths"):
+        read(tmp_path, "id breite laenge name land\n" + "\n".join(lines), "stations.txt")
+
+
+def test_missing_values_beside_non_detects(tmp_path):
+    rows = read(tmp_path, "CaCO3,n\nNA,1\n< LOD,2\n3,3\nNA,4\n")
+    assert rows["CaCO3"].fillna("-").tolist() == ["-", "< LOD", "3", "-"]
+
+
+@pytest.mark.parametrize(
+    "dates", [["06-07-18", "23-07-18"], ["1/2/2020 9:05", "3/4/2020 10:00"], ["7.31.19", "8.1.19"]]
+)
+def test_the_advised_format_of_dates_works(dates):
+    with pytest.raises(ValueError, match="format=") as refusal:
+        scv.TimeSeriesSplit(2).make_folds(dates * 3, timestamps=dates * 3)
+    advised = re.findall(r"'(%.*?)'", str(refusal.value))
+    assert len(advised) == 1 + ("/" in dates[0])
+    assert all(pd.to_datetime(dates, format=spelling).year.min() > 2000 for spelling in advised)
+
+
+def test_packed_degrees_beside_decimal_ones_name_both_pairs(tmp_path):
+    text = "Longitude,Latitude,Longitude (Decimal Degrees),Latitude (Decimal Degrees)\n"
+    with pytest.raises(ValueError, match=r"'Latitude'; 'Longitude \(Decimal Degrees\)' and"):
+        read(tmp_path, text + "1221500000,485200000,-122.25,48.87\n")
+
+
+def test_locations_in_spanish_in_one_column_and_in_kml(tmp_path):
+    assert_whole(rows := read(tmp_path, "Catalogo,,,\nname,longitud,latitud,As\n" + BODY))
+    lines = (f'a,"1 Main St\n({y}, {x})",{k}.5\n' for k, (x, y) in enumerate(XY))
+    assert_whole(read(tmp_path, "name,Location,As\n" + "".join(lines), lat_lon="location"))
+    rows[["name", "geometry"]].to_file(tmp_path / "a.kml", driver="KML")
+    np.testing.assert_allclose(scv.read_samples(tmp_path / "a.kml").get_coordinates(), XY)
 
 
 def test_bare_missing_values_from_r_and_padded_codes(tmp_path):
