@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs figures benchmarks
+.PHONY: demo test slow-tests lint docs figures benchmarks
 
 demo: .venv/base
 	mkdir -p output
@@ -9,7 +9,10 @@ demo: .venv/base
 		-o output/pm10.gpkg -o output/pm10.png --overwrite
 
 test: .venv/dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 -m "not slow"
+
+slow-tests: .venv/dev
+	$(BIN)/pytest -q -n 2 -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -25,7 +28,7 @@ figures: .venv/dev
 
 benchmarks: .venv/dev
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
-	for name in splitting shapes reading saving modelling studies outcomes rasters cubes zones features honesty coverage events; do \
+	for name in splitting shapes reading saving modelling studies outcomes rasters cubes zones means features honesty coverage events; do \
 		$(BIN)/python -m benchmarks.$$name || exit; done
 
 .venv/base: pyproject.toml

@@ -15,7 +15,8 @@ import geopandas
 import numpy as np
 import pandas as pd
 import shapely
-from sklearn.linear_model import PoissonRegressor, Ridge
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import BayesianRidge, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
@@ -214,6 +215,39 @@ CASES = {
         )
     ),
     "Report": on_result(lambda result: result.to_file("a.html")),
+    "`importance`": on_result(lambda result: result.importance()),
+    "`predict_mean`, 300 towns": on_result(
+        lambda result: result.predict_mean(result.folds.samples.X, "town")
+    ),
+    "`errors_by_place`": on_result(lambda result: result.errors_by_place()),
+    "`evaluate`, prevalence": plainly(
+        lambda rows: (
+            scv.evaluate(
+                Ridge(), rows, rows["label"] * 3, trials=10, features=FEATURES, cv=BUFFERED
+            ).intervals
+        )
+    ),
+    "`evaluate`, background": plainly(
+        lambda rows: (
+            scv.evaluate(
+                LogisticRegression(),
+                rows,
+                "label",
+                background=~rows["label"],
+                features=FEATURES,
+                cv=BUFFERED,
+                scoring=["boyce", "tss"],
+            ).estimate
+        )
+    ),
+    "`evaluate`, `crps`": modelling(BayesianRidge(), scoring="crps"),
+    "`evaluate`, interpolation as baseline": modelling(Ridge(), baseline="interpolation"),
+    "`evaluate`, `EarlyStopping`": modelling(
+        scv.EarlyStopping(HistGradientBoostingRegressor(max_iter=10))
+    ),
+    "`KNNDM` among features": lambda rows: splitting(
+        scv.KNNDM(prediction_area=rows[:1000].assign(a=3.0), space="features", features=FEATURES)
+    )(rows),
     "`estimate_range`": plainly(lambda rows: scv.estimate_range(rows, "y")),
     "`distance_report`": plainly(
         lambda rows: scv.distance_report(BUFFERED, rows, prediction_area=AREA)

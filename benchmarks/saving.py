@@ -33,13 +33,17 @@ def located(pattern, n):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         header(
-            "GeoPackage of 1,000,000 rows",
+            "GeoPackage",
             "whole export (s)",
             "`to_file`, rows alone (s)",
             "with Arrow (s)",
         )
-        for label, rows in (("Towns", towns(10**6)), ("Uniform", located("uniform", 10**6))):
-            ours = export(BUFFERED, rows)[0]
+        narrow = scv.BufferedSpatialCV(buffer_size="5 km")
+        for label, rows, cv in (
+            ("1,000,000 rows in towns", towns(10**6), BUFFERED),
+            ("300,000 uniform rows in degrees", located("uniform", 300_000).to_crs(4326), narrow),
+        ):
+            ours = export(cv, rows)[0]
             layer = geopandas.read_file("a.gpkg", layer="rows")
             theirs = (
                 written(

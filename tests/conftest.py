@@ -39,3 +39,10 @@ def same_draws_in_any_order(request):
     yield
     if generator:
         generator.bit_generator.state = state
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in getattr(item, "fixturenames", ()):
+            item.add_marker(pytest.mark.slow)

@@ -27,6 +27,7 @@ def scratch_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "page", sorted(p for p in PAGES if BLOCK.search(p.read_text("utf-8"))), ids=lambda p: p.stem
 )
+@pytest.mark.slow
 def test_code_blocks(page, tmp_path):
     text, namespace = page.read_text("utf-8"), {"__name__": __name__}
     for language, code in BLOCK.findall(text):
@@ -45,12 +46,14 @@ def test_code_blocks(page, tmp_path):
 
 
 @pytest.mark.parametrize("study", ["pm10", "zinc", "leukemia"])
+@pytest.mark.slow
 def test_examples(study, tmp_path):
     runpy.run_path(str(ROOT / "examples" / f"{study}.py"))
     assert {f"{study}_map.html", f"{study}_report.html"} <= set(os.listdir(tmp_path / "output"))
 
 
 @pytest.mark.filterwarnings("ignore:Missing values.*aod")
+@pytest.mark.slow
 def test_the_atlanta_study_maps_a_month(tmp_path):
     runpy.run_path(str(ROOT / "examples" / "atlanta.py"))
     mapped = pytest.importorskip("xarray").load_dataset(tmp_path / "output" / "atlanta_pm25.nc")
@@ -64,6 +67,7 @@ def test_the_api_page_lists_every_public_name():
     assert [name for name in spatialcv.__all__ if not re.search(rf"\b{name}\b", page)] == []
 
 
+@pytest.mark.slow
 def test_the_no2_study_is_short_and_makes_a_map(tmp_path):
     path = ROOT / "examples" / "no2.py"
     runpy.run_path(str(path))

@@ -32,7 +32,7 @@ _SHAPE_TOLERANCE = 0.6  # W, as a share of the mean prediction distance
 _MEANING = {
     "optimistic": "The folds are easier than the map will be, so the score flatters it.",
     "matched": "The folds are about as hard as the map will be.",
-    "pessimistic": "The folds are harder than the map will be, so the score understates it.",
+    "pessimistic": "The folds are harder than the map will be, so they make it look worse.",
 }
 
 

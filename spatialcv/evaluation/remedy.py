@@ -19,13 +19,21 @@ _OF_DESIGN = (
 )
 
 
+def _forecasts(evidence: Evidence) -> bool:
+    """Whether the folds hold out periods, or were given as splits that train on the past."""
+    if evidence.folds.plan.periods is not None:
+        return True
+    ticks, (train, test) = evidence.samples.timeline.ticks, evidence.folds[0]
+    return bool(len(train) and len(test) and ticks[train].max() <= ticks[test].min())
+
+
 def passing_design(evidence: Evidence) -> Splitter | None:
     """One that leaves nothing to review if there is one, and else one that fails nothing."""
     samples = evidence.samples
     area = evidence.prediction_area if isinstance(evidence.prediction_area, Locations) else None
     kinds = [samples]
     has_units = samples.coordinates is not None or samples.groups is not None
-    if samples.timestamps is not None and has_units and evidence.folds.plan.periods is None:
+    if samples.timestamps is not None and has_units and not _forecasts(evidence):
         # The folds asked nothing about forecasts, so the nearest design holds out no times either.
         kinds.insert(0, replace(samples, timestamps=None))
     fallback = None

@@ -16,6 +16,8 @@ from spatialcv.geo.points.proximity import around, separations
 from spatialcv.geo.space import Space
 from spatialcv.rows.samples import Samples
 
+_SHAPES_AT_ONCE = 1_000  # so few are measured far faster together than fold by fold
+
 
 @dataclass(frozen=True, eq=False)
 class Buffer(Exclusion):
@@ -70,7 +72,8 @@ class RowBuffer(Buffer):
 
     def drops(self, samples: Samples, tests: TestSets, fold: int, test: Mask) -> Mask:
         near, row = np.zeros(samples.n, dtype=bool), int(test.argmax())
-        if self.size.order:
+        has_few_shapes = self.space(samples).shapes is not None and samples.n <= _SHAPES_AT_ONCE
+        if self.size.order or has_few_shapes:
             near[self._neighbours(samples)[[row]].indices] = True
         else:
             near[around(self.space(samples), row, self.size.value)] = True
@@ -87,11 +90,12 @@ class RowBuffer(Buffer):
         return rows_by_fold(all_around(self.space(samples), self.size.value), samples.n)
 
     def _neighbours(self, samples: Samples) -> sparse.csr_array:
-        """Each row's neighbours up to the order of ``size``, itself included."""
+        """Each row's neighbours within ``size``, or up to its order, itself included."""
         asked, near = self._found
         if asked[0] is not samples.coordinates:
-            near = touching = rows_by_fold(all_around(self.space(samples), 0), samples.n)
-            for _ in range(self.size.order - 1):
+            around_each = all_around(self.space(samples), self.size.value)
+            near = touching = rows_by_fold(around_each, samples.n)
+            for _ in range((self.size.order or 1) - 1):
                 near = near @ touching
                 check_run_count(near.nnz)
             self._found[:] = (samples.coordinates,), near

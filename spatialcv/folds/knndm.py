@@ -109,22 +109,22 @@ class Search:
             if len(rows) < n_folds or rows.max() > self.max_share * weight.sum():
                 continue
             by_position = np.argsort(np.bincount(cluster, along_main_axis) / rows, kind="stable")
+            probed = cluster[probes.atoms]
             for order in (by_position, rng.permutation(len(rows)), rng.permutation(len(rows))):
                 fold = _deal_clusters(rows, order, n_folds)
                 loads = np.bincount(fold, rows, n_folds)
                 if loads.min() == 0 or loads.max() > self.max_share * weight.sum():
                     continue
-                fold_of_atom = fold.astype(np.int16)[cluster]
-                w = float(np.abs(probes.quantiles(fold_of_atom) - target).mean())
+                w = float(np.abs(probes.quantiles(fold.astype(np.int16)[probed]) - target).mean())
                 if all(w != other.w for other in best):
-                    best.append(Candidate(self._lacking(fold_of_atom), w, cluster, fold))
+                    best.append(Candidate(self._lacking(fold, cluster), w, cluster, fold))
                     best = sorted(best, key=lambda each: (each.n_lacking, each.w))[:count]
         return best
 
-    def _lacking(self, fold_of_atom: Array) -> int:
+    def _lacking(self, fold: Array, cluster: Array) -> int:
         if self.background is None:
             return 0
-        return int((np.bincount(fold_of_atom, self.background) == 0).sum())
+        return int((np.bincount(fold[cluster], self.background) == 0).sum())
 
 
 def _gather(centre: Array, rng: np.random.RandomState) -> tuple[Array, Array]:
@@ -180,6 +180,8 @@ class _Probes:
     With many sites, a probe keeps its nearest ones and the nearest around each seed.
     """
 
+    #: The atoms that matter. The next fields and ``quantiles`` know them by their place in this.
+    atoms: Array
     own_atom: Array
     weight: Array
     neighbour_atom: Array
@@ -193,9 +195,10 @@ class _Probes:
             chosen, weight = np.unique(
                 rows_at.cumsum().searchsorted(picks, "right"), return_counts=True
             )
-        by_seed = np.argsort(seed, kind="stable")
+        candidates = layout.possible_neighbours(chosen, _NEAREST_KEPT)
+        by_seed = candidates[np.argsort(seed[candidates], kind="stable")]
         starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
-        sizes = np.diff(starts, append=len(rows_at))
+        sizes = np.diff(starts, append=len(by_seed))
         neighbours, measured = [], []
         for distance in layout.separations(chosen, by_seed):
             kept = np.arange(len(distance))
@@ -209,7 +212,9 @@ class _Probes:
             neighbours.append(by_seed[kept])
             measured.append(distance[kept])
         neighbour, table = layout.as_distances(chosen, np.array(neighbours), np.array(measured))
-        return cls(atom[chosen], weight, atom[neighbour], table)
+        place, atoms = pd.factorize(atom[np.r_[chosen, neighbour.ravel()]])
+        own, others = place[: len(chosen)], place[len(chosen) :].reshape(neighbour.shape)
+        return cls(atoms, own, weight, others, table)
 
     def quantiles(self, fold_of_atom: Array) -> Array:
         """Quantiles of the distance from a probe to the nearest site in another fold."""

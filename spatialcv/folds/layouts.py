@@ -22,6 +22,7 @@ from spatialcv.geo.tilings.regions import Voronoi
 from spatialcv.rows.samples import Samples
 
 _NEAREST_MEASURED = 6  # shapes around each probe, edge to edge
+_FAR_SITES = 100_000  # of very many, which stand for all beyond a probe's nearest
 _DISTANCES_AT_ONCE = 1 << 21
 
 
@@ -61,6 +62,10 @@ class Layout(ABC):
     @abstractmethod
     def describe(self, distance: float) -> str:
         """A distance in words."""
+
+    def possible_neighbours(self, probes: Array, count: int) -> Array:
+        """The sites to measure to: the ``count`` nearest to each probe, and enough of the rest."""
+        return np.arange(self.n_sites)
 
     def as_distances(self, probes: Array, neighbour: Array, table: Array) -> tuple[Array, Array]:
         """Each probe's neighbours and true distances, nearest first, from their separations."""
@@ -107,7 +112,14 @@ class OnTheGround(Layout):
 
     def separations(self, probes: Array, order: Array) -> Iterator[Array]:
         points = self.sites.points.take(order)
-        return (separations(points, np.array([probe]))[0] for probe in np.argsort(order)[probes])
+        places = pd.Index(order).get_indexer(probes)
+        return (separations(points, np.array([place]))[0] for place in places)
+
+    def possible_neighbours(self, probes: Array, count: int) -> Array:
+        if len(self.sites) <= 2 * _FAR_SITES:
+            return super().possible_neighbours(probes, count)
+        nearest = self.sites.tree.query(self.sites.embedded[probes], count)[1]
+        return np.unique(np.r_[probes, nearest.ravel(), sample_positions(self.n_sites, _FAR_SITES)])
 
     def describe(self, distance: float) -> str:
         return self.locations.describe(distance)

@@ -254,6 +254,8 @@ class Folds:
     def description(self) -> str:
         """The method and what it worked out, in one line."""
         size = f"{counted(len(self), 'fold')} of {self.samples.n:,} rows"
+        if (units := self.plan.units) is not None and len(units.repeats) > 1:
+            size += f", over {len(units.repeats)} repeats"
         return f"{self.method}: {size}{self.plan.resolved}"
 
     def __repr__(self) -> str:

@@ -78,10 +78,13 @@ class Ladder:
 
     def next_from(self, rows: Array, floor: float) -> Array:
         """Each row's first distance of at least ``floor``, even if that is beyond ``top``."""
-        blocks = self._blocks(rows, np.inf)
-        return np.concatenate(
-            [[], *(np.where(d < floor, np.inf, d).min(axis=1) for _, d in blocks)]
-        )
+        first = np.full(len(self.space), np.inf)
+        # Shapes are costly to measure, so far ones wait until the near ones have given no answer.
+        near = [] if self.space.shapes is None else [floor + 2 * self.space.extents.reach.mean()]
+        for limit in (*near, np.inf):
+            for some, distance in self._blocks(rows[np.isinf(first[rows])], limit):
+                first[some] = np.where(distance < floor, np.inf, distance).min(axis=1)
+        return first[rows]
 
     @cached_property
     def _distinct(self) -> Array | slice:

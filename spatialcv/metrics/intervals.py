@@ -80,7 +80,9 @@ class Jackknife:
         """How a metric's interval was made, in words."""
         steps = [f"a jackknife (Efron and Stein 1981) over {self.description}, with Student's t"]
         if metric.scale == "share":
-            steps.append("it is of Wilson's form, and no narrower than the counts alone make it")
+            steps.append(
+                "it is a Wilson score interval, and no narrower than the counts alone make it"
+            )
         elif metric.scale != "plain":
             steps.append("the loss was taken as a logarithm")
         if self._inflation > 1.005:

@@ -37,7 +37,9 @@ class Units:
 
     def __str__(self) -> str:
         plain, merged = self.plain.max() + 1, self.merged.max() + 1
-        return counted(plain, self.noun) + (f" (merged into {merged:,})" if merged < plain else "")
+        return counted(plain, self.noun) + (
+            f" (near ones merged into {merged:,} sets)" if merged < plain else ""
+        )
 
 
 def divisions(table: OutOfFold, samples: Samples, plan: Plan) -> list[Units]:

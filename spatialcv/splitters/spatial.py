@@ -186,6 +186,8 @@ class SpatialBlockCV(SpatialSplitter):
         if classes is not None:
             self._warn_of_scarce_classes(samples, classes, repeats[0])
         notes = {"blocks": size.label} if size else {}
+        if size and self.block_shape == "kmeans":  # the size only sets how many there are
+            notes = {"blocks": "of uneven sizes by k-means"}
         return Plan(Partitions(tuple(repeats), self.n_splits, "block", size), notes=notes)
 
     def _warn_of_scarce_classes(self, samples: Samples, classes: Array, blocks: Partition) -> None:

@@ -107,7 +107,8 @@ class Locator:
         simple = [pair for pair in pairs if not other_words(pair[0])]
         if len(pairs) > len(simple) > 0 and sheet.numbers(simple[0][1]).abs().median() <= 90:
             pairs = simple
-        found = [(x, y) for x in plain for y in plain if (plain[x], plain[y]) in pairs]
+        paired = [c for c in plain if any(plain[c] in pair for pair in pairs)]
+        found = [(x, y) for x in paired for y in paired if (plain[x], plain[y]) in pairs]
         found = [pair for pair in found if table[list(pair)].notna().any().all()] or found[:1]
         for choices in (_WKT_NAMES, _PLANAR_NAMES):
             named = [[c for c in plain if plain[c].strip().lower() in names] for names in choices]

@@ -61,7 +61,7 @@ def _draw_distribution(axes: Axes, values: Array, colour: str, label: str) -> No
 
 def plot_distances(report: Any) -> Sheet:
     w = report.describe(report.wasserstein)
-    sheet = Sheet(6.5, 4, f"The folds are {report.verdict} (W = {w})")
+    sheet = Sheet(6.5, 4, f"The folds are {report.verdict}: the mean gap, W, is {w}")
     axes = sheet.subplots()
     longest = max(report.prediction_to_sample.max(), report.test_to_training.max())
     scale, unit = 1.0, "standard deviations of the features"

@@ -66,7 +66,7 @@ def _kind(plan: Plan, settings: dict[str, Any], method: str, n_rows: int) -> str
         return f"leaving out one {row} at a time" + " (Le Rest et al. 2014)" * bool(plan.buffer)
     if units is None:
         return f"the splits of {method.replace('Listed splits', 'a given list')}"
-    repeats = f", in {len(units.repeats)} repeats" * (len(units.repeats) > 1)
+    repeats = f", in {len(units.repeats)} repeats of {units.n_folds}" * (len(units.repeats) > 1)
     if is_matched:
         among = " among standardised features" * (settings.get("space") == "features")
         return f"k-fold {_MATCHING}{among} (Linnenbrink et al. 2024){repeats}"
@@ -84,6 +84,9 @@ def _blocks(plan: Plan, settings: dict[str, Any]) -> list[str]:
         return []
     count = as_range(len(repeat.fold_of_unit) for repeat in partitions.repeats)
     size = partitions.block_size
+    are_single = all(len(repeat.fold_of_unit) == len(repeat.unit) for repeat in partitions.repeats)
+    if are_single and "prediction_area" in settings:
+        return ["Each location went to a fold by itself, and not in a cluster."]
     shape = blocks.tiling.in_words(None if size is None else size.label)
     dealt = _ASSIGNMENTS.get(settings.get("assignment", ""))
     return [
@@ -126,6 +129,8 @@ def design_in_words(folds: Folds, n_test: Iterable[int], n_train: Iterable[int])
     for axis, name in zip(_axes(folds), names, strict=False):
         lines += [] if is_given else _details(*axis, name)
     lines += [_NOTES[name].format(value) for name, value in plan.notes.items() if name in _NOTES]
+    if plan.units is None and plan.periods is None and folds.samples.groups is not None:
+        lines.append(f"The rows were in {counted(folds.samples.groups.max() + 1, 'group')}.")
     tested = as_range(n_test)
     # Somebody else's splits may train on test rows too.
     trained = as_range((len(train) for train, _ in folds) if is_given else n_train)

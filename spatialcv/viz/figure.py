@@ -42,6 +42,7 @@ from spatialcv.viz.style import (
 _MOST_PANELS, _PANELS_OF_MANY = 12, 6  # each fold has one up to the first; beyond it, a few do
 _WIDTH = 10.0  # inches
 _SMALLEST_NUMBER, _LARGEST_NUMBER = 5.5, 10  # in points
+_SPECK = 1  # point; smaller blocks cannot be seen, so the rows show their folds
 _AREA: dict[str, Any] = {"facecolor": AREA_COLOUR, "edgecolor": AREA_EDGE, "linestyle": "--"}
 _MARKERS = ("o", "^", "x")
 
@@ -112,7 +113,7 @@ def _plot_maps(
     others = _bar_handles(diagram) if diagram and not (rows and numbers) else []
     others += _role_handles(scene) if numbers else []
     others += [Patch(**_AREA, label="Prediction area")] * len(scene.area)
-    per_line = max(int(width / (0.3 + 0.065 * len(word))) // 5 * 5, 3)
+    per_line = max(int(width / (0.45 + 0.065 * len(word))) // 5 * 5, 3)
     lines = [handles[part] for part in chunks(len(handles), per_line)]
     lines += [others[part] for part in chunks(len(others), int(width / 1.3))]
     _legend(sheet, *lines, place="lower center")
@@ -137,13 +138,14 @@ def _draw_overview(axes: Axes, scene: Scene, title: str, word: str, inches: floa
     canvas.draw_shapes(axes, areas, facecolors=faces, edgecolors="white", linewidths=0.6)
     edge = {"facecolors": "none", "edgecolors": AREA_EDGE, "linewidths": 1, "linestyles": "--"}
     canvas.draw_shapes(axes, scene.area, zorder=2.6, **edge)
+    bounds = scene.orientation.bounds
     own = palette[scene.row_fold.clip(max=len(colours))]
     if are_areas:
         canvas.draw_rows(
             axes, scene.row_shapes, "#BBBBBB" if blocks.empty and is_many else own, crowd, zorder=2
         )
         canvas.draw_shapes(axes, areas, facecolors="none", edgecolors=INK, linewidths=0.5, zorder=4)
-    elif blocks.empty and not is_many:
+    elif not is_many and (blocks.empty or _widths(blocks, bounds, inches).max() < _SPECK):
         ringed = {"edgecolors": INK, "linewidths": 0.4 * (crowd <= 2000)}
         canvas.draw_rows(axes, scene.row_shapes, own, crowd, scale=1.8, **ringed)
     else:
@@ -156,7 +158,7 @@ def _draw_overview(axes: Axes, scene: Scene, title: str, word: str, inches: floa
             scale=max(1, min(crowd / 400, 1.5)),
             **ringed,
         )
-    n_numbered = _number_blocks(axes, blocks, scene.orientation.bounds, inches)
+    n_numbered = _number_blocks(axes, blocks, bounds, inches)
     notes = [
         "A block's number is its fold." * bool(n_numbered),
         "Some are too small to number." * (0 < n_numbered < len(blocks)),
@@ -173,11 +175,15 @@ def _draw_overview(axes: Axes, scene: Scene, title: str, word: str, inches: floa
     ]
 
 
+def _widths(blocks: pd.DataFrame, bounds: Bounds, inches: float) -> Any:
+    """The room inside each block, in points on the paper."""
+    return blocks["room"].to_numpy() * 72 * inches / (bounds[2] - bounds[0])
+
+
 def _number_blocks(axes: Axes, blocks: pd.DataFrame, bounds: Bounds, inches: float) -> int:
     """Write each block's fold in it, as large as fits. Gives how many had the room."""
     digits = blocks["fold"].astype(str).str.len().to_numpy(float)
-    points = blocks["room"].to_numpy() * 72 * inches / (bounds[2] - bounds[0])
-    sizes = np.minimum(points / (0.25 + 0.35 * digits), _LARGEST_NUMBER)
+    sizes = np.minimum(_widths(blocks, bounds, inches) / (0.25 + 0.35 * digits), _LARGEST_NUMBER)
     style: Any = {"ha": "center", "va": "center_baseline", "weight": "bold", "zorder": 6.5}
     fits = sizes >= _SMALLEST_NUMBER
     for block, size in zip(blocks[fits].itertuples(), sizes[fits], strict=True):

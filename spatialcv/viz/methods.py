@@ -59,10 +59,12 @@ def _outcome(result: Evaluation) -> list[str]:
     if setup.exposure is not None:
         lines.append(f"The model learned the rate per unit of {setup.exposure}, {weighted}.")
     if setup.trials is not None:
+        source = "given" if setup.trials == "trials" else setup.trials
         lines.append(
-            f"The number examined was {setup.trials}, and the model learned the prevalence, "
-            f"{weighted}."
+            f"The number examined was {source}, and the model learned the prevalence, {weighted}."
         )
+    if len(setup.classes or ()) > 2:
+        lines.append(f"There were {len(setup.classes or ())} classes.")
     for what, column in (("Fits", setup.fit_weights), ("Scores", setup.score_weights)):
         lines += [] if column is None else [f"{what} were weighted by {column}."]
     return lines
@@ -127,9 +129,13 @@ def _estimate(result: Evaluation) -> list[str]:
     name = metrics[0].name
     lines = list(dict.fromkeys(_OF_METRICS[m.name] for m in metrics if m.name in _OF_METRICS))
     if ranked := [metric_in_words(m.name) for m in metrics if m.reads_percentiles]:
+        has_many = len(result.setup.classes or ()) > 2
+        others = "of the other classes" if has_many else "without the event"
         lines.append(
             f"For the {joined(ranked)}, each score was replaced by its percentile among the same "
-            "model's scores for rows without the event, before the folds were pooled."
+            f"model's scores for rows {others}, before the folds were pooled."
+            + " Each class was scored against the rest, and the scores were averaged."
+            * has_many
         )
     if area is not None and not area.obstacle:
         lines.append(
@@ -153,10 +159,15 @@ def _estimate(result: Evaluation) -> list[str]:
 
 
 def _map(result: Evaluation, profile: ErrorProfile) -> list[str]:
-    lines = [f"For maps, {profile.method}."]
+    if result.setup.locations is None and result.area is None:
+        return []
+    lines = [
+        f"For {'any map from this model' if result.area is None else 'maps'}, {profile.method}."
+    ]
     if result.setup.locations is not None and len(result.setup.classes or ()) <= 2:
+        period, time = (" or a period", " and time") if result.setup.has_times else ("", "")
         lines.append(
-            "The interval of any mean over a zone or a period adds up the covariances of its "
-            "errors, from a correlation in space and time that is fitted to the out-of-fold errors."
+            f"The interval of any mean over a zone{period} adds up the covariances of its errors, "
+            f"from a correlation in space{time} that is fitted to the out-of-fold errors."
         )
     return lines

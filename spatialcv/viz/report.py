@@ -1,6 +1,7 @@
 """One offline page that tells a reviewer how a model was scored, or how several compare."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,12 @@ from spatialcv.viz.models import setting
 from spatialcv.viz.page import Page
 from spatialcv.viz.scores import plot_comparison, plot_selection_frequency
 from spatialcv.viz.style import NARROW
-from spatialcv.viz.terms import glossary, metric_in_words
-from spatialcv.viz.verdict import STATUSES, failure, verdict
+from spatialcv.viz.terms import glossary, joined, metric_in_words
+from spatialcv.viz.verdict import STATUSES, failed_checks, failure, interval_in_words, verdict
 from spatialcv.viz.works import references
 
 _MOST_COLUMNS = 9  # beside the first, they fit across A4
-_MOST_CLASSES = 20  # in a confusion table
+_MOST_CLASSES, _MOST_CLASSES_ACROSS = 20, 6  # in a confusion table, and in each part of it
 _ROUNDING = 1e-14  # what is left of a score of 0
 
 
@@ -99,15 +100,12 @@ def write_comparison(
     first, metric = next(iter(results.values())), comparison.metric_names[0]
     paragraphs = {name: methods(result) for name, result in results.items()}
     table, *differences = comparison.as_text_tables()
+    table["audit"] = [r.overall_status.replace("_", " ") for r in results.values()]
     page = Page.render(
         "comparison.html",
         title=f"Comparison of {len(results)} evaluations for {first.setup.subject}",
-        failures=filter(
-            None, (failure(r, name * (len(designs) > 1)) for name, r in designs.items())
-        ),
-        verdicts={
-            name: printout.verdict(r, metric_in_words(metric)) for name, r in results.items()
-        },
+        failures=_failures(designs),
+        verdicts={name: _comparison_verdict(result, metric) for name, result in results.items()},
         tables=_in_parts(table, len(comparison.levels)),
         differences=differences,
         glossary=glossary(comparison.metric_names),
@@ -121,6 +119,28 @@ def write_comparison(
         references=references(" ".join(paragraphs.values())),
     )
     _write(page, path)
+
+
+def _comparison_verdict(result: Evaluation, metric: str) -> str:
+    if failed_checks(result):
+        return "Its audit failed, so its scores are too good, and say nothing of the baseline."
+    value = printout.with_interval(result, metric, result.estimate[metric])[0]
+    return (
+        f"The {metric_in_words(metric)} is estimated at {value} ({interval_in_words(result)}). "
+        + printout.verdict(result, metric_in_words(metric))
+    )
+
+
+def _failures(designs: dict[str, Evaluation]) -> list[Any]:
+    """One for all the designs that fail alike."""
+    alike = defaultdict(list)
+    for name, result in designs.items():
+        alike[tuple(failed_checks(result).items())].append(name)
+    return [
+        failure(designs[names[0]], joined(names) * (len(designs) > 1))
+        for findings, names in alike.items()
+        if findings
+    ]
 
 
 def _check_suffix(path: str | os.PathLike[str]) -> None:
@@ -156,12 +176,14 @@ def _breakdown(result: Evaluation, by: Any) -> list[pd.DataFrame]:
     )
 
 
-def _confusion(result: Evaluation) -> pd.DataFrame | None:
+def _confusion(result: Evaluation) -> list[pd.DataFrame] | None:
     if not 0 < len(result.setup.classes or ()) <= _MOST_CLASSES:
         return None
     counts = result.confusion().round(1)
     counts = counts.rename(columns="predicted {}".format).rename_axis(columns=None)
-    return counts.assign(all=counts.sum(axis=1).round()).rename(index=str).reset_index()
+    counts = counts.assign(all=counts.sum(axis=1).round()).rename(index=str)
+    parts = np.array_split(np.arange(counts.shape[1]), -(-counts.shape[1] // _MOST_CLASSES_ACROSS))
+    return [counts.iloc[:, part].reset_index() for part in parts]
 
 
 def _places(result: Evaluation, extra: pd.DataFrame | None) -> dict[str, Any]:

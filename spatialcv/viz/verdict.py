@@ -69,6 +69,9 @@ def remedy(result: Evaluation) -> str:
         )
     if failed and (splitter := result.passing_design) is not None:
         steps.append(f"On these rows, the folds of cv={as_call(splitter)} pass the audit.")
+        steps.append("That is, no check fails, though one may still ask for your review.")
+        if result.setup.has_times and not any("timestamps" in p.needs() for p in splitter.parts()):
+            steps.append("They score new places or groups on the same dates, and not forecasts.")
     elif failed:
         steps.append(
             "None of the usual designs passes on these rows. Remove copies of rows, or name what "

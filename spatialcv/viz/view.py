@@ -77,7 +77,10 @@ class View:
         if self.source is None:
             return "The coordinates have no CRS."
         code = self.source.to_authority(min_confidence=90)
-        named = f"Coordinates are in {self.source.name}" + (f" ({':'.join(code)})" if code else "")
+        name = (
+            "a CRS with no name" if self.source.name in ("unnamed", "unknown") else self.source.name
+        )
+        named = f"Coordinates are in {name}" + (f" ({':'.join(code)})" if code else "")
         return f"{named}, and drawn in {self.name}." if self.name else f"{named}."
 
     def place(self, geometry: Any) -> Array:

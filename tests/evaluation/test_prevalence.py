@@ -127,6 +127,7 @@ def test_classifiers_and_regressors_are_compared_and_tuned_together():
 @pytest.mark.parametrize(
     "model", [LogisticRegression(), ExtraTreesRegressor(15, min_samples_leaf=5, random_state=0)]
 )
+@pytest.mark.slow
 def test_bounds_are_for_the_true_prevalence(model, sizes):
     held = []
     for seed in range(6):
@@ -144,6 +145,7 @@ def test_one_number_examined_for_all():
     assert scored(Ridge(), rows, trials=30).estimate == scored(Ridge(), rows).estimate
 
 
+@pytest.mark.slow
 def test_the_noise_of_small_surveys_does_not_hide_errors_that_places_share():
     def claimed_and_true(seed):
         rows, rng = villages(seed, n=600), np.random.default_rng(seed)

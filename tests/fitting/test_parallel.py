@@ -26,6 +26,7 @@ def assert_same(found, expected):
     assert found[1] == expected[1]
 
 
+@pytest.mark.slow
 def test_processes_equal_serial():
     assert_same(run(Ridge(), n_jobs=2), run(Ridge()))
 
@@ -39,6 +40,7 @@ def cluster():
 
 
 @pytest.mark.parametrize("lose_a_worker", [False, True])
+@pytest.mark.slow
 def test_dask_equals_serial(cluster, tmp_path, lose_a_worker):
     folder = str(tmp_path)
 

@@ -299,6 +299,7 @@ def test_long_class_codes_are_exact_and_an_earlier_maps_mask_goes(days, tmp_path
 
 
 @pytest.mark.parametrize("how", ["lazy", "file", "lost"])
+@pytest.mark.slow
 def test_workers_read_and_predict_their_own_blocks(days, result, tmp_path, monkeypatch, how):
     distributed, folder = pytest.importorskip("distributed"), str(tmp_path)
     monkeypatch.setattr("spatialcv.mapping.rasters._CELLS_AT_ONCE", 300)

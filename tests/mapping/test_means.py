@@ -212,6 +212,7 @@ def test_scores_of_means(by):
     "model", [Ridge(), ExtraTreesRegressor(20, min_samples_leaf=5, random_state=0)]
 )
 @pytest.mark.parametrize(("most", "limit"), [(np.inf, 0), (np.inf, 1), (1, 0), (1, 0.999)])
+@pytest.mark.slow
 def test_values_that_are_often_at_a_limit(model, most, limit):
     said, was, held = [], [], []
     for seed in range(10):

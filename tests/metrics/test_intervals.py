@@ -145,6 +145,7 @@ def test_too_few_independent_units_are_said_in_place_of_an_interval():
     assert np.isfinite(width(of_errors(errors, groups=np.arange(300) % 4)))
 
 
+@pytest.mark.slow
 def test_coverage_under_tight_clusters():
     covered, features = [], ["f0", "f1", "f2", "f3"]
     for seed in range(40):

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 import spatialcv as scv
-from tests.helpers import assert_exact_buffer, geodesics, lattice, reference_cases, square
+from tests.helpers import assert_exact_buffer, frame, geodesics, lattice, reference_cases, square
 
 
 def clustered(n, seed=0, spread=2):
@@ -117,3 +118,20 @@ def test_distance_scale_sets_the_distances_that_are_matched():
         cv = scv.KNNDM(prediction_area=area, distance_scale=scale, coordinates=xy)
         found = np.concatenate([cdist(xy[b], xy[a]).min(axis=1) for a, b in cv.split(xy)])
         assert found.mean() == pytest.approx(scale * wanted, rel=0.25)
+
+
+def test_a_sample_of_the_far_sites_matches_as_well_as_all(monkeypatch):
+    rng = np.random.default_rng(4)
+    xy = rng.uniform(0, 1e5, (40, 2)).repeat(150, axis=0) + rng.normal(0, 1500, (6000, 2))
+    rows, area = frame(xy), frame(rng.uniform(0, 1e5, (1000, 2)))
+
+    def gap():
+        folds = scv.KNNDM(5, prediction_area=area).make_folds(rows)
+        tested = [cKDTree(xy[train]).query(xy[test])[0] for train, test in folds]
+        predicted = cKDTree(xy).query(area.get_coordinates())[0]
+        return wasserstein_distance(np.concatenate(tested), predicted)
+
+    of_all = gap()
+    monkeypatch.setattr("spatialcv.folds.layouts._FAR_SITES", 600)
+    monkeypatch.setattr("spatialcv.folds.knndm._NEAREST_KEPT", 5)
+    assert gap() < 1.1 * of_all

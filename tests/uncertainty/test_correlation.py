@@ -54,6 +54,7 @@ def test_even_steps_in_closed_form(n):
 
 
 @pytest.mark.parametrize("every", [1, 3])
+@pytest.mark.slow
 def test_the_fit_finds_the_variance_of_means(every):
     """Each of several fields has its own luck, so their fits are averaged."""
     rng = np.random.default_rng(0)

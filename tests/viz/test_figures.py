@@ -221,3 +221,23 @@ def test_the_report(meuse, meuse_grid, tmp_path):
         "Target leakage",
     ):
         assert text in page
+
+
+def test_a_legend_of_ten_folds_fits_the_figure(counties):
+    figure = scv.SpatialBlockCV(10).make_folds(counties).plot(folds=[])
+    figure.draw_without_rendering()
+    box = figure.legends[0].get_window_extent()
+    assert box.x0 >= 0 and box.x1 <= figure.bbox.x1
+
+
+def test_a_title_gives_the_repeats_and_no_width_for_kmeans(meuse):
+    title = scv.SpatialBlockCV(5, block_shape="kmeans", n_repeats=2).make_folds(meuse).description
+    assert title.endswith("10 folds of 155 rows, over 2 repeats, blocks of uneven sizes by k-means")
+
+
+def test_rows_show_their_folds_where_blocks_are_specks():
+    rng = np.random.default_rng(0)
+    xy = np.repeat([[10, 50], [150, -30]], 200, axis=0) + rng.normal(0, 0.2, (400, 2))
+    figure = scv.SpatialBlockCV(5, block_size="15 km").make_folds(frame(xy, 4326)).plot(folds=[])
+    dots = next(c for c in figure.axes[0].collections if isinstance(c, PathCollection))
+    assert len(np.unique(dots.get_facecolors(), axis=0)) == 5

@@ -282,3 +282,34 @@ def test_folds_that_are_too_hard_do_not_leak(meuse, meuse_grid):
     )
     _, _, leak, reach = verdict(result).values()
     assert leak.startswith("No leak") and "harder than the map" in reach
+
+
+def test_a_leaky_forecast_is_told_of_a_forecast(pm10):
+    rows = pm10[pm10["date"] < "2005-03"].assign(day=lambda t: pd.to_datetime(t["date"]).dt.day)
+    split = [
+        tuple(map(np.flatnonzero, (rows["date"] <= "2005-02-10", rows["date"] >= "2005-02-10")))
+    ]
+    study = {"features": ["day"], "groups": "station_id", "timestamps": "date"}
+    result = scv.evaluate(Ridge(), rows, "PM10", cv=split, **study)
+    assert "timestamps" in result.passing_design.needs()
+    shuffled = scv.evaluate(Ridge(), rows, "PM10", cv=scv.KFold(5, shuffle=True), **study)
+    assert "and not forecasts" in methods(shuffled)
+
+
+def test_a_comparison_marks_each_leaky_line_and_warns_once(pm10, tmp_path):
+    rows = pm10[::10].assign(east=pm10["lon"])
+    both = {"mine": scv.KFold(5, shuffle=True), "blocks": scv.SpatialBlockCV(3)}
+    found = scv.compare(Ridge(), rows, "PM10", both, features=["east"], groups="station_id")
+    found.to_file(tmp_path / "a.html")
+    text = (tmp_path / "a.html").read_text()
+    assert text.count("do not use these scores") == 1
+    assert text.count("Its audit failed") == 2
+
+
+def test_the_methods_of_bare_arrays_speak_of_no_map():
+    X = np.random.default_rng(0).normal(size=(90, 2))
+    y = np.digitize(X.sum(axis=1), [-0.5, 0.5])
+    result = scv.evaluate(LogisticRegression(), X, y, cv=scv.KFold(3), scoring="roc_auc")
+    text = methods(result, result.error_profile())
+    assert "3 classes" in text and "against the rest" in text
+    assert "map" not in text and "the event" not in text

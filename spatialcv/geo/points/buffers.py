@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from spatialcv._common import Array, Mask, chunks, sample_positions
 from spatialcv.geo.points.pairs import pairs_within
@@ -13,6 +14,7 @@ from spatialcv.geo.shapes.links import candidates, close_pairs, search_pairs
 from spatialcv.geo.space import Space
 
 # Below this many rows, asking a KD-tree about all of them beats building a raster.
+_COUNTED_LEAF = 32
 _WORTH_SCREENING = 1500
 
 
@@ -115,8 +117,12 @@ def count_around(space: Space, radius: float) -> Array:
     if space.shapes is not None:
         return np.bincount(close_pairs(space, space, radius)[0])
     sites, site = space.collapsed
+    # Asked in the order of the tree, each search finds the last one's nodes in the cache.
+    order = sites.tree.indices
+    points, rank = sites.embedded[order], np.argsort(order)[site]
+    tree = cKDTree(space.embedded[space.tree.indices], _COUNTED_LEAF, balanced_tree=False)
     surely, counts = (
-        space.tree.query_ball_point(sites.embedded, max(chord, 0), return_length=True)[site]
+        tree.query_ball_point(points, max(chord, 0), return_length=True)[rank]
         for chord in space.surface.chord_range(radius)
     )
     for row in np.flatnonzero(surely != counts):

@@ -24,7 +24,7 @@ class ClassErrors(ErrorModel):
 
     method = (
         "the chance of the wrong class is from a logistic regression of the out-of-fold "
-        "mistakes on signs of a hard prediction"
+        "mistakes on how hard each prediction is, such as how unlike the training rows it is"
     )
 
     outcome: Classification

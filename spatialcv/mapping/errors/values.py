@@ -30,7 +30,8 @@ class ValueErrors(ErrorModel):
 
     method = (
         "intervals are conformal quantiles of the out-of-fold errors, after those are divided"
-        " by their expected size from a gamma regression on signs of a hard prediction"
+        " by their expected size from a gamma regression on how hard each prediction is, such as"
+        " how unlike the training rows it is"
     )
 
     scale: Scale
