@@ -9,10 +9,10 @@ demo: .venv/base
 		-o output/pm10.gpkg -o output/pm10.png --overwrite
 
 test: .venv/dev
-	$(BIN)/pytest -q -n 2 -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m "not slow"
 
 slow-tests: .venv/dev
-	$(BIN)/pytest -q -n 2 -m slow
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m slow
 
 lint: .venv/dev
 	$(BIN)/ruff check .

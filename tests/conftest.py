@@ -1,3 +1,5 @@
+import gc
+
 import geopandas
 import pandas as pd
 import pytest
@@ -46,3 +48,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection of garbage walks all the imported libraries again

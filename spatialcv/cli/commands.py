@@ -91,7 +91,7 @@ def split(
     for name, given in (("columns", columns), ("outline", outline)):
         if given and not any(name in options for options in takes):
             raise ValueError(
-                f"No output has a place for --{name}. Add one with -o, or leave it out."
+                f"None of the output files can hold --{name}. Add one with -o, or leave it out."
             )
     splitter, metadata = data.design(design)
     if design.method != "recommended":
@@ -129,7 +129,7 @@ def audit(
         splits, data.table = read_table_of_rows(data.table, source.input.name)
         reading = f"Read {len(splits):,} folds, with their exclusions, from the table of rows."
     elif fold_column is None:
-        raise ValueError(f"{source.input.name} is no export of spatialcv's. Give --fold-column.")
+        raise ValueError(f"{source.input.name} was not exported by spatialcv. Give --fold-column.")
     else:
         name = data.column(fold_column, "--fold-column")
         splits, reading = splits_from(data.table, name)
@@ -154,7 +154,7 @@ def audit(
 
 def recommend(source: Source, n_splits: int, as_json: bool) -> None:
     if source.end_time or source.features:
-        raise ValueError("recommend has no use for --end-time or --features. Leave them out.")
+        raise ValueError("recommend does not use --end-time or --features. Leave them out.")
     data = Input.read(source)
     advice = data.recommendation(n_splits)
     data.tell()

@@ -127,7 +127,7 @@ def _layout(dataset: Any, variable: Any, label: str) -> tuple[Grid, tuple[Any, .
         if str(dim).lower() in ("time", "tstep", "date", "day") and variable.sizes[dim] > 1:
             raise ValueError(
                 f"The axis {dim!r} of {label} does not say which dates it holds. Open it with "
-                "xarray, give it them with assign_coords, and pass the Dataset."
+                "xarray, set its dates with assign_coords, and pass the Dataset."
             )
     return grid, grid.labels[0], None
 

@@ -184,7 +184,7 @@ def time_of(dataset: Any, dims: list[Any], source: str) -> tuple[Any, Steps] | N
         if sum(size > 1 for size in variable.shape) > 1:
             raise ValueError(
                 f"{source} has times along both {variable.dims[0]!r} and {variable.dims[1]!r}. "
-                "Choose one of either, as with xarray's isel."
+                "Select a single time on one of the two, as with xarray's isel."
             )
         bounds = _bounds(dataset, variable)
         steps = Steps.of(stamps.ravel(), None if bounds is None else _as_dates(bounds), source)

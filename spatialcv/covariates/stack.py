@@ -224,7 +224,7 @@ def _with_crs(band: Band, rows: Locations | None) -> Grid:
     if not (grid := replace(band.grid, crs=rows.crs)).overlaps(rows):
         raise ValueError(
             f"{band.source.name} has no CRS, and in that of the rows, {rows.crs.name}, it is "
-            "nowhere near them. Give it its CRS, as with gdal_edit -a_srs or rioxarray's "
+            "nowhere near them. Set the raster's CRS, as with gdal_edit -a_srs or rioxarray's "
             "write_crs. A variable taken from an xarray Dataset keeps its CRS if that was opened "
             "with decode_coords='all'."
         )

@@ -216,7 +216,10 @@ def _test_distances(
     if (background := samples.background) is not None:
         examined = [[rows[~background[rows]] for rows in sides] for sides in examined]
         if not (examined := [sides for sides in examined if all(map(len, sides))]):
-            raise ValueError("No fold has presences on both sides. Use smaller blocks or buffers.")
+            raise ValueError(
+                "No fold has presences among both its training and its test rows. Use smaller "
+                "blocks or buffers."
+            )
     share = _MOST_TEST_ROWS / sum(len(test) for _, test in examined)
     return np.concatenate(
         [

@@ -138,7 +138,7 @@ class HistogramBoosting(Booster):
     def stop(self, training: Rows, validation: Rows) -> tuple[int, dict[str, Any]]:
         if not has_fit_parameter(self.model, "X_val"):
             raise ValueError(
-                "Histogram boosting takes validation rows from scikit-learn 1.7. Upgrade."
+                "Early stopping of histogram boosting needs scikit-learn 1.7 or later. Upgrade it."
             )
         model = configured(self.model, {"early_stopping": True})
         given = dict(zip(("X_val", "y_val", "sample_weight_val"), validation, strict=True))

@@ -87,7 +87,10 @@ class EarlyStopping(Wrapper):
         task, context = self._read(X, y, sample_weight, metadata, routed)
         self.columns_, self.n_features_in_ = column_names(task.X), np.shape(task.X)[1]
         if context is None and any(str(c).startswith("spatial_lag") for c in self.columns_ or ()):
-            raise ValueError(f"The held-out rows would feed their own lag. {_INSIDE}.")
+            raise ValueError(
+                "The rows held out for stopping would take part in their own spatial lag. "
+                f"{_INSIDE}."
+            )
         folds = self._splits(context, task)
         task = replace(task, outer=Outer(folds))
         try:
@@ -165,6 +168,6 @@ def check_stopping(model: Any) -> None:
         is_reached = last is flat_steps(model)[-1] and isinstance(last, EarlyStopping)
         if is_behind_lag and steps_of(last, EarlyStopping) and not is_reached:
             raise ValueError(
-                f"Within a search or an ensemble, held-out rows would feed their own lag. {_INSIDE}"
-                ", or tune with param_grid=."
+                "Within a search or an ensemble, the rows held out for stopping would take part "
+                f"in their own spatial lag. {_INSIDE}, or tune with param_grid=."
             )

@@ -125,7 +125,8 @@ def _check_for_trials(model: Any) -> None:
         return
     if any(getattr(part, "class_weight", None) for part in parameters_of(model).values()):
         raise ValueError(
-            f"With class_weight, a probability is no prevalence. Leave it out with {arg('trials')}."
+            "With class_weight, the predicted probability is not the prevalence. Leave "
+            f"class_weight out when you give {arg('trials')}."
         )
     has_chances = hasattr(model, "predict_proba")
     if (learner := unweighted_learner(model)) is not None or not has_chances:

@@ -42,8 +42,8 @@ def importance_of(estimates: Estimates) -> Importance:
     metric, table = estimates.metrics[0], estimates.table
     if isinstance(metric, OnModel):
         raise ValueError(
-            f"importance reads the first metric, and {metric.name} is known only by fold. Put a "
-            "metric's name, or a scorer from make_scorer, first in scoring."
+            f"importance reads the first metric, and {metric.name} can only be computed for a "
+            "whole fold. Put a metric's name, or a scorer from make_scorer, first in scoring."
         )
     shuffling = Shuffling.of(estimates.validation)
     with runner(shuffling, estimates.validation.n_jobs) as run:

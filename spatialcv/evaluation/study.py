@@ -153,8 +153,8 @@ def _refuse_presences_alone(folds: Folds, samples: Samples) -> None:
         return
     if folds.plan.crossed:
         raise ValueError(
-            "Leave-one-out crossed with time tests presences alone, and nothing to score them "
-            "against. Hold out places with KNNDM or SpatialBlockCV."
+            "Leave-one-out combined with periods tests only presences, with no background to "
+            "score them against. Hold out places with KNNDM or SpatialBlockCV."
         )
     if samples.background is None:
         raise ValueError(

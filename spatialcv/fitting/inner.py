@@ -60,7 +60,7 @@ class InnerDesign:
         design = outer.splitter
         if design is None or isinstance(design, PredefinedSplit):
             raise ValueError(
-                f"These splits have no design to repeat inside each fold. Pass {name}=."
+                f"Fixed splits cannot be made again inside each training set. Pass {name}=."
             )
         design = design.for_tuning() if isinstance(design, Splitter) else design
         samples = replace(outer.samples.completed_by(samples), X=samples.X)

@@ -28,6 +28,7 @@ from spatialcv.geo.tilings.grids import Hexagons, Squares
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
 _NEAREST_KEPT = 200  # neighbours of each probe, so that most candidates need no new search
+_THINNED_KEPT = 400  # and these, ever sparser, for folds that part within a seed's surroundings
 _QUANTILES = (np.arange(512) + 0.5) / 512
 _SIZES = 60  # numbers of clusters to try; W changes little from one to the next
 
@@ -177,7 +178,8 @@ def _deal_clusters(rows: Array, order: Array, n_folds: int) -> Array:
 class _Probes:
     """Some sites with their neighbours in order, to score a partition without a search.
 
-    With many sites, a probe keeps its nearest ones and the nearest around each seed.
+    With many sites, a probe keeps its nearest ones, a sample of the others, and the nearest around
+    each seed.
     """
 
     #: The atoms that matter. The next fields and ``quantiles`` know them by their place in this.
@@ -199,15 +201,18 @@ class _Probes:
         by_seed = candidates[np.argsort(seed[candidates], kind="stable")]
         starts = np.flatnonzero(np.diff(seed[by_seed], prepend=-1))
         sizes = np.diff(starts, append=len(by_seed))
+        # A site's chance to be kept then falls with the square of its distance.
+        luck = np.sqrt(np.random.default_rng(0).random(len(by_seed)))
         neighbours, measured = [], []
         for distance in layout.separations(chosen, by_seed):
             kept = np.arange(len(distance))
-            if len(distance) > len(starts) + _NEAREST_KEPT:
+            if len(distance) > len(starts) + _NEAREST_KEPT + _THINNED_KEPT:
                 least = np.flatnonzero(
                     distance == np.minimum.reduceat(distance, starts).repeat(sizes)
                 )
                 nearest = np.argpartition(distance, _NEAREST_KEPT)[:_NEAREST_KEPT]
-                kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
+                thinned = np.argpartition(distance * luck, _THINNED_KEPT)[:_THINNED_KEPT]
+                kept = np.r_[least[least.searchsorted(starts)], np.sort(np.r_[nearest, thinned])]
             kept = kept[np.argsort(distance[kept], kind="stable")]
             neighbours.append(by_seed[kept])
             measured.append(distance[kept])

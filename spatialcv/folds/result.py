@@ -115,7 +115,7 @@ class Folds:
     ) -> Iterator[tuple[Array, Array]]:
         """Iterate over the folds, after checking that X holds the rows they were made for."""
         if groups is not None and self.samples.groups is None:
-            warnings.warn("groups is ignored: these folds were made without.", stacklevel=2)
+            warnings.warn("groups is ignored: these folds were made without groups.", stacklevel=2)
         self.check_rows(X, groups=groups, coordinates=coordinates, timestamps=timestamps)
         return iter(self)
 

@@ -100,8 +100,8 @@ class MapBuilder:
             n_places := joint_codes(locations.x[tested], locations.y[tested]).max() + 1
         ) < _FEWEST_PLACES:
             warn(
-                f"The intervals of means rest on {counted(n_places, 'tested place')}. So few say "
-                "little of how errors differ between places, and the intervals may not hold."
+                f"The intervals of means rest on {counted(n_places, 'tested place')}. That is too "
+                "few to show how errors differ between places, and the intervals may not hold."
             )
 
     def points_of(self, places: Locations) -> Array:

@@ -128,7 +128,7 @@ def in_steps(
     position = steps.holding(moments, "the rasters")
     if len(bare := chosen[~np.isin(steps.positions[chosen], position)]):
         raise ValueError(
-            "The lag is from the same time, and no training row is in "
+            "SpatialLag uses rows of the same time, and no training row is in "
             f"{counted(len(bare), 'step')} of the map, such as {written(steps.stamps[bare[0]])}. "
             f"The samples run from {reader.lag_times.written(0)} to "
             f"{reader.lag_times.written(-1)}. Give {arg('timestamp=')} with times that they have."

@@ -90,7 +90,7 @@ class RowReader:
             return times
         first, last = known.written(0), known.written(-1)
         raise ValueError(
-            f"The lag is from the same time, and no training row has the time "
+            f"SpatialLag uses rows of the same time, and no training row has the time "
             f"{times.written(lacking.argmax())}. They have {counted(len(known.ticks), 'time')}, "
             f"from {first} to {last}. Give one of those, at its hour and in its time zone."
         )

@@ -43,8 +43,8 @@ def read_periods(
     if steps is None:
         if reader.lag_times is not None:
             raise ValueError(
-                "The lag's times are plain numbers, which make no period. Give evaluate dates, or "
-                "use predict_mean."
+                "The lag's times are plain numbers, which cannot be matched to a period. Give "
+                "evaluate dates, or use predict_mean."
             )
         if start is not None or end is not None:
             raise ValueError(

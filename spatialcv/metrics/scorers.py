@@ -85,7 +85,7 @@ def _mean_of_folds(scores: list[Score], weights: Array) -> Score:
 
 @dataclass(frozen=True)
 class OnModel(Metric):
-    """A function of the model, X and y. It may do anything, so it is known only by fold."""
+    """A function of the model, X and y. It may do anything, so it scores whole folds only."""
 
     scorer: Callable[..., float]
 

@@ -124,7 +124,8 @@ def recommend_cv(
         splitter = _holding(option.splitter, given)
         return Recommendation(option.method, splitter, option.rationale, notes, _code(splitter, y))
     raise ValueError(
-        f"No design keeps all of these rows' dependences apart. {next(iter(failures), '')}"
+        "No design can separate training from test rows in every way that these rows are "
+        f"related. {next(iter(failures), '')}"
     )
 
 

@@ -85,5 +85,6 @@ def refuse_missing_codes(name: str, values: Array) -> None:
             raise ValueError(
                 f"{name} is {code:.7g} in {is_code.sum():,} of {len(values):,} rows, and the "
                 f"others run from {rest.min():.4g} to {rest.max():.4g}. That is a code for a "
-                f"missing value. {cure}. If it is a true value, change it by a hair."
+                f"missing value. {cure}. If it is a true measurement, add a tiny amount to it, "
+                "such as 0.001."
             )

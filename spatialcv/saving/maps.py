@@ -39,7 +39,7 @@ def check_map_path(path: Path, inputs: Stack, stamps: Array | None) -> None:
     ):
         raise ValueError(f"{path.name} is one of the rasters that are read. Write to another file.")
     if suffix == ".zarr" and path.exists() and not is_zarr(path):
-        raise ValueError(f"{path.name} exists, and is no Zarr store. Write to another name.")
+        raise ValueError(f"{path.name} exists, and is not a Zarr store. Write to another name.")
     if suffix not in _GEOTIFF:
         _axes(inputs.grid)
     elif not isinstance(inputs.grid, EvenGrid):

@@ -56,7 +56,10 @@ class SpaceTimeCV(Splitter):
         time, space = self.time.own_metadata(), self.space.own_metadata()
         for name in time.keys() & space.keys():
             if not np.array_equal(time[name], space[name]):
-                raise ValueError(f"space and time hold different {name}. Give them to one alone.")
+                raise ValueError(
+                    f"space and time hold different {name}. Give them to only one of the two "
+                    "splitters."
+                )
 
     def parts(self) -> tuple[Splitter, ...]:
         self.check_parameters()

@@ -180,7 +180,7 @@ class Locator:
         cure = f"Correct them, or leave them out with {arg('drop_unlocated', True)}."
         if not columns:
             raise ValueError(
-                f"There are units, names or remarks, and no sample, on {which}. {cure}"
+                f"There is text such as units or a remark, and no sample, on {which}. {cure}"
             )
         if lacking.all():
             cure = f"Name other columns with {_x_and_y()}, or write them as decimal numbers."

@@ -1,4 +1,4 @@
-"""Regressions of the size of an error on the signs of a hard prediction."""
+"""Regressions of the size of an error on the measures of how hard a prediction is."""
 
 from dataclasses import dataclass
 from typing import Self

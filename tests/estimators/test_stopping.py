@@ -155,10 +155,10 @@ def test_catboost_s_categories():
 def test_what_would_leak_or_is_no_booster_is_refused():
     rows = plots()
     behind = make_pipeline(scv.SpatialLag(), scv.EarlyStopping(HistGradientBoostingRegressor()))
-    with pytest.raises(ValueError, match="feed their own lag"):
+    with pytest.raises(ValueError, match="in their own spatial lag"):
         behind.fit(rows[[*FEATURES, "geometry"]], rows["y"])
     search = GridSearchCV(behind, {"spatiallag__power": [1]})
-    with pytest.raises(ValueError, match="feed their own lag"):
+    with pytest.raises(ValueError, match="in their own spatial lag"):
         scv.evaluate(search, rows, "y", features=FEATURES, cv=scv.SpatialBlockCV())
     with pytest.raises(ValueError, match=r"takes a booster.*got Ridge"):
         scv.EarlyStopping(Ridge()).fit(rows[FEATURES], rows["y"])

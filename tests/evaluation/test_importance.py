@@ -83,7 +83,7 @@ def test_frames_of_any_kind_leave_one_out_and_a_lag():
 def test_what_cannot_be_shuffled_or_scored_is_refused():
     rows, cv = plots(), scv.SpatialBlockCV()
     by_fold = scv.evaluate(LinearRegression(), rows, "y", cv=cv, scoring=lambda m, X, y: 0.0)
-    with pytest.raises(ValueError, match="known only by fold"):
+    with pytest.raises(ValueError, match="for a whole fold"):
         by_fold.importance()
     lag = make_pipeline(scv.SpatialLag(), LinearRegression())
     with pytest.raises(ValueError, match="needs features"):

@@ -189,7 +189,7 @@ def test_what_cannot_go_with_trials_is_refused():
     for model, options, message in [
         (KNeighborsClassifier(), {}, "KNeighborsClassifier cannot be fitted with weights"),
         (LinearSVC(), {}, "gives no probabilities"),
-        (LogisticRegression(class_weight="balanced"), {}, "no prevalence"),
+        (LogisticRegression(class_weight="balanced"), {}, "not the prevalence"),
         (Ridge(), {"exposure": "examined"}, "not both"),
         (Ridge(), {"trials": None, "scoring": "binomial_deviance"}, "needs trials="),
         (LogisticRegression(), {"positive_class": 1}, "positive_class"),

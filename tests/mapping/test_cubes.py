@@ -130,7 +130,7 @@ def test_mistakes_in_time_are_refused(days, result, tmp_path):
         with pytest.raises(ValueError, match=message):
             chosen.predict_raster(RASTERS, tmp_path / path, **options)
     (tmp_path / "notes.zarr").mkdir()
-    with pytest.raises(ValueError, match="is no Zarr store"):
+    with pytest.raises(ValueError, match="not a Zarr store"):
         result.predict_raster(RASTERS, tmp_path / "notes.zarr")
     with pytest.raises(ValueError, match="Pass timestamps="):
         evaluated(days, Ridge(), timestamps=None, prediction_area=RASTERS)

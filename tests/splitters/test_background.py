@@ -159,7 +159,7 @@ def test_a_background_that_is_lost_or_cannot_be_scored_is_asked_for(tmp_path):
     study |= {"background": "random"}
     assert scv.evaluate(LogisticRegression(), rows, "present", cv=saved, **study).pooled["tss"] > 0
     crossed = scv.SpaceTimeCV(cv, scv.TimeSeriesSplit(2, timestamps="day"))
-    with pytest.raises(ValueError, match="crossed with time"):
+    with pytest.raises(ValueError, match="combined with periods"):
         scv.evaluate(LogisticRegression(), rows, "present", cv=crossed, **study)
     advice = scv.recommend_cv(rows, "present", prediction_area=AREA, background="random")
     assert "background='random'" in advice.code

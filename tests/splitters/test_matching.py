@@ -120,18 +120,16 @@ def test_distance_scale_sets_the_distances_that_are_matched():
         assert found.mean() == pytest.approx(scale * wanted, rel=0.25)
 
 
-def test_a_sample_of_the_far_sites_matches_as_well_as_all(monkeypatch):
+@pytest.mark.slow
+def test_dense_clusters_of_very_many_rows_are_matched_as_well_as_is_said():
     rng = np.random.default_rng(4)
-    xy = rng.uniform(0, 1e5, (40, 2)).repeat(150, axis=0) + rng.normal(0, 1500, (6000, 2))
-    rows, area = frame(xy), frame(rng.uniform(0, 1e5, (1000, 2)))
+    xy = rng.uniform(0, 1e5, (400, 2)).repeat(1000, axis=0) + rng.normal(0, 600, (400_000, 2))
+    area = rng.uniform(0, 1e5, (1000, 2))
 
-    def gap():
-        folds = scv.KNNDM(5, prediction_area=area).make_folds(rows)
-        tested = [cKDTree(xy[train]).query(xy[test])[0] for train, test in folds]
-        predicted = cKDTree(xy).query(area.get_coordinates())[0]
-        return wasserstein_distance(np.concatenate(tested), predicted)
+    def nearest(known, asked):
+        return cKDTree(known, balanced_tree=False, compact_nodes=False).query(asked)[0]
 
-    of_all = gap()
-    monkeypatch.setattr("spatialcv.folds.layouts._FAR_SITES", 600)
-    monkeypatch.setattr("spatialcv.folds.knndm._NEAREST_KEPT", 5)
-    assert gap() < 1.1 * of_all
+    folds = scv.KNNDM(5, prediction_area=frame(area)).make_folds(frame(xy))
+    tested = np.concatenate([nearest(xy[train], xy[test[::60]]) for train, test in folds])
+    predicted = nearest(xy, area)
+    assert wasserstein_distance(tested, predicted) < 0.2 * predicted.mean()

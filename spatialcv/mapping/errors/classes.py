@@ -76,8 +76,9 @@ class ClassErrors(ErrorModel):
 def require_two_classes(outcome: Classification) -> None:
     if len(outcome.classes) > 2:
         raise ValueError(
-            f"A mean of classes is the share of one event, and y has {len(outcome.classes)} "
-            f"classes: {listing(outcome.classes)}. Evaluate one of them against the rest."
+            "For a classifier, a mean is the share of rows with the event, and y has "
+            f"{len(outcome.classes)} classes: {listing(outcome.classes)}. Evaluate one of them "
+            "against the rest."
         )
     outcome.require_event("A mean")
 
