@@ -28,7 +28,7 @@ figures: .venv/dev
 
 benchmarks: .venv/dev
 	$(BIN)/pip install -q -r benchmarks/requirements.txt
-	for name in splitting shapes reading saving modelling studies outcomes rasters cubes zones means features honesty coverage events; do \
+	for name in splitting shapes reading saving modelling studies outcomes rasters cubes zones features honesty coverage events; do \
 		$(BIN)/python -m benchmarks.$$name || exit; done
 
 .venv/base: pyproject.toml

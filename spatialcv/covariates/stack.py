@@ -31,7 +31,7 @@ _ENGINES = {
 
 @dataclass(frozen=True, eq=False)
 class Covariates:
-    """Rasters, with what their files do not say. Pass it wherever rasters are taken.
+    """Rasters, with settings that their files lack. Pass it wherever rasters are taken.
 
     Use the same one for ``add_covariates``, the prediction area and the map, so that a band is read
     in one way throughout.

@@ -33,7 +33,7 @@ class EarlyStopping(Wrapper):
 
     Rows that are held out at random have neighbours in training, so a booster stops too late on
     them. These are held out as the evaluation's own test rows are. Any steps ahead of the booster
-    are fitted without them, so they do not feed their own ``SpatialLag``.
+    are fitted without them, so they take no part in their own ``SpatialLag``.
 
     Args:
         estimator: A model of LightGBM, XGBoost or CatBoost, scikit-learn's histogram boosting, or

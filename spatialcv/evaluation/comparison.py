@@ -162,9 +162,9 @@ def compare(
 ) -> Comparison:
     """Score several models on the same folds, or one under several designs, or both.
 
-    Models are told apart by their paired differences, which are far surer than their two intervals
-    suggest. Under each design, all the models are scored with the same weights for the prediction
-    area. Designs are set beside random 5-fold, to show how much that flatters.
+    Models are compared by their paired differences, which are far more precise than the models' own
+    intervals suggest. Under each design, all the models are scored with the same weights for the
+    prediction area. Designs are set beside random 5-fold, to show how much that flatters.
 
     Args:
         model: An estimator, or a dict of names and estimators.

@@ -28,7 +28,8 @@ from spatialcv.geo.tilings.grids import Hexagons, Squares
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
 _NEAREST_KEPT = 200  # neighbours of each probe, so that most candidates need no new search
-_THINNED_KEPT = 400  # and these, ever sparser, for folds that part within a seed's surroundings
+# Among more sites than the first, those no longer reach the next seed, so a thinning sample follows.
+_DENSE, _THINNED_KEPT = 10_000, 400
 _QUANTILES = (np.arange(512) + 0.5) / 512
 _SIZES = 60  # numbers of clusters to try; W changes little from one to the next
 
@@ -206,13 +207,15 @@ class _Probes:
         neighbours, measured = [], []
         for distance in layout.separations(chosen, by_seed):
             kept = np.arange(len(distance))
-            if len(distance) > len(starts) + _NEAREST_KEPT + _THINNED_KEPT:
+            if len(distance) > len(starts) + _NEAREST_KEPT:
                 least = np.flatnonzero(
                     distance == np.minimum.reduceat(distance, starts).repeat(sizes)
                 )
                 nearest = np.argpartition(distance, _NEAREST_KEPT)[:_NEAREST_KEPT]
-                thinned = np.argpartition(distance * luck, _THINNED_KEPT)[:_THINNED_KEPT]
-                kept = np.r_[least[least.searchsorted(starts)], np.sort(np.r_[nearest, thinned])]
+                if len(distance) > _DENSE:
+                    thinned = np.argpartition(distance * luck, _THINNED_KEPT)[:_THINNED_KEPT]
+                    nearest = np.r_[nearest, thinned]
+                kept = np.r_[least[least.searchsorted(starts)], np.sort(nearest)]
             kept = kept[np.argsort(distance[kept], kind="stable")]
             neighbours.append(by_seed[kept])
             measured.append(distance[kept])

@@ -65,7 +65,14 @@ class Layout(ABC):
 
     def possible_neighbours(self, probes: Array, count: int) -> Array:
         """The sites to measure to: the ``count`` nearest to each probe, and enough of the rest."""
-        return np.arange(self.n_sites)
+        if (n := self.n_sites) <= 2 * _FAR_SITES:
+            return np.arange(n)
+        nearest = self._nearest(probes, count).ravel()
+        return np.unique(np.r_[probes, nearest, sample_positions(n, _FAR_SITES)])
+
+    @abstractmethod
+    def _nearest(self, probes: Array, count: int) -> Array:
+        """The nearest sites to each of some."""
 
     def as_distances(self, probes: Array, neighbour: Array, table: Array) -> tuple[Array, Array]:
         """Each probe's neighbours and true distances, nearest first, from their separations."""
@@ -115,11 +122,8 @@ class OnTheGround(Layout):
         places = pd.Index(order).get_indexer(probes)
         return (separations(points, np.array([place]))[0] for place in places)
 
-    def possible_neighbours(self, probes: Array, count: int) -> Array:
-        if len(self.sites) <= 2 * _FAR_SITES:
-            return super().possible_neighbours(probes, count)
-        nearest = self.sites.tree.query(self.sites.embedded[probes], count)[1]
-        return np.unique(np.r_[probes, nearest.ravel(), sample_positions(self.n_sites, _FAR_SITES)])
+    def _nearest(self, probes: Array, count: int) -> Array:
+        return self.sites.tree.query(self.sites.embedded[probes], count)[1]
 
     def describe(self, distance: float) -> str:
         return self.locations.describe(distance)
@@ -168,6 +172,10 @@ class AmongFeatures(Layout):
         points = self.sites[order]
         for part in chunks(len(probes), max(_DISTANCES_AT_ONCE // len(points), 1)):
             yield from euclidean_distances(self.sites[probes[part]], points)
+
+    def _nearest(self, probes: Array, count: int) -> Array:
+        search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(self.sites)
+        return search.kneighbors(self.sites[probes], return_distance=False)
 
     def describe(self, distance: float) -> str:
         return in_deviations(distance)

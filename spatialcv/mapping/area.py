@@ -55,7 +55,7 @@ def _rows_of(area: Any, inputs: Inputs, samples: Samples, scenario: bool) -> New
 
 @dataclass(frozen=True, eq=False)
 class AreaCorrection:
-    """What became of the prediction area in an evaluation.
+    """How an evaluation weighted its test rows to resemble the prediction area.
 
     Attributes:
         obstacle: Why the estimate could not be corrected for it. Empty if it was.

@@ -25,7 +25,7 @@ _MOST_BINS, _ROWS_PER_BIN = 8, 12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorProfile:
-    """The error in bins of equal size, along each thing that is known of a new prediction.
+    """How the error changes with the prediction, the distance and the dissimilarity, in bins.
 
     Of over 50,000 out-of-fold predictions, it takes an even sample of that many.
 

@@ -64,7 +64,7 @@ def recommend_cv(
     units: str | None = None,
     background: Column | None = None,
 ) -> Recommendation:
-    """Recommend a splitter that respects every dependence among the rows that it is told of.
+    """Recommend a splitter that keeps apart the places, groups and times that you name.
 
     Designs are tried on the rows, and the first that leaves enough to train on is returned.
 

@@ -45,7 +45,7 @@ class GroupSplitter(Splitter):
 class GroupKFold(GroupSplitter, Shuffling):
     """Hold out whole groups, in folds of nearly equal size.
 
-    A model that has met a patient or a station can score by recognising them.
+    A model that was trained on a patient or a station can score well just by recognising them.
 
     Args:
         n_splits: The number of folds.

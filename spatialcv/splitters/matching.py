@@ -36,7 +36,10 @@ class MatchingSplitter(SpatialSplitter):
 
 @dataclass(eq=False, repr=False)
 class NNDM(MatchingSplitter):
-    """Leave-one-out that drops just enough neighbours to match the prediction distances.
+    """Nearest neighbour distance matching, for leave-one-out.
+
+    Each fold drops just enough neighbours from training that test rows are as far from training
+    rows as the prediction area is from the samples.
 
     The folds equal those of CAST's ``nndm``. It takes one fit per row; for more than a few
     thousand rows, use ``KNNDM``.

@@ -76,7 +76,7 @@ class SpatialSplitter(Splitter):
 
 @dataclass(eq=False, repr=False)
 class SpatialBlockCV(SpatialSplitter):
-    """Hold out whole blocks of the map, so that a test row's neighbours leave with it.
+    """Hold out whole blocks of the map, so that a test row's neighbours are not in training.
 
     Args:
         n_splits: The number of folds.

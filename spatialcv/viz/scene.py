@@ -147,7 +147,8 @@ def spacing_of(xy: Array) -> float:
     """A radius at which discs around an even sample of an area close its gaps."""
     if len(xy) < 50:  # these are places, and no sample of an area
         return float(np.ptp(xy, axis=0).max() / 40)
-    return float(np.median(cKDTree(xy).query(xy, [6])[0]))
+    tree = cKDTree(xy, balanced_tree=False, compact_nodes=False)
+    return float(np.median(tree.query(xy[sample_positions(len(xy), 10_000)], [6])[0]))
 
 
 def _zones(

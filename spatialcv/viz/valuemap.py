@@ -51,7 +51,8 @@ class ValueMap:
         pixels = np.stack(np.meshgrid(across, up), axis=-1)
         # Each cell reaches far enough to close the gaps of a sample, and the rim is then cut back.
         spacing = max(spacing_of(xy), step)
-        distance, cells = cKDTree(xy).query(pixels, distance_upper_bound=1.6 * spacing)
+        tree = cKDTree(xy, balanced_tree=False)
+        distance, cells = tree.query(pixels, distance_upper_bound=1.6 * spacing)
         is_inside = distance_transform_edt(np.isfinite(distance)) * step > 1.2 * spacing
         is_inside |= distance < 0.4 * spacing
         return cls(Orientation(view, bounds, bounds), None, np.where(is_inside, cells, -1))
