@@ -28,7 +28,7 @@ from spatialcv.geo.tilings.grids import Hexagons, Squares
 _MOST_SEEDS = 800  # more atoms than this are gathered around seeds before they are clustered
 _MOST_PROBES = 800  # locations, whose distances stand for all when candidates are compared
 _NEAREST_KEPT = 200  # neighbours of each probe, so that most candidates need no new search
-# Among more sites than the first, those no longer reach the next seed, so a thinning sample follows.
+# With more sites than _DENSE, those do not reach the next seed, so a thinning sample follows.
 _DENSE, _THINNED_KEPT = 10_000, 400
 _QUANTILES = (np.arange(512) + 0.5) / 512
 _SIZES = 60  # numbers of clusters to try; W changes little from one to the next
