@@ -20,6 +20,7 @@ from spatialcv.tables.sheet import NO_NUMBER, Sheet
 #: A separator that no cell holds, for tables that come from other formats.
 UNIT_SEPARATOR = "\x1f"
 _HEAD_CHARACTERS, _FEWEST_LINES = 1 << 16, 20  # that settle the layout, beside any comments
+_NAME = r"[^\W\d][\w.'-]*(?: [\w.'-]+){0,2}"
 _WHOLE = r"0|-?[1-9]\d{0,14}"
 
 
@@ -245,7 +246,11 @@ def _named(cells: pd.DataFrame, names: list[str], header: int, source: str) -> p
         text = cells[kept[0]].iloc[max(end - 200, 0) :].astype(str).str.strip()
         form = text.replace({r"\d+": "0", r"[^\W\d]+": "a"}, regex=True)
         above, closing = min(end, 200), text.iloc[min(end, 200) :]
-        is_like = form.iloc[above:].isin(form.iloc[:above]) & (closing.str.lower() != "end")
+        is_like = form.iloc[above:].isin(form.iloc[:above])
+        if form.iloc[:above].str.match("a").any():  # a name may have more words than those above
+            follows = is_row[end:].cumprod() > 0
+            is_like |= closing.str.fullmatch(_NAME) & follows
+        is_like &= closing.str.lower() != "end"
         is_row[end:] &= (is_like | looks_numeric(closing)).to_numpy(bool)
     titles = pd.Series([names[k] or f"column_{k + 1}" for k in kept])
     again = titles.groupby(titles).cumcount()

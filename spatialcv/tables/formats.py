@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import geopandas
+import numpy as np
 import pandas as pd
 import pyogrio
 
@@ -90,7 +91,8 @@ def _read(file: Path, labels: list[str], missing: list[str], options: dict[str, 
         table = (_read_stata if suffix == ".dta" else _read_parquet)(content(), **taking())
     else:
         raise ValueError(f"Cannot read {file.name}. Save it as one of {', '.join(_READ)}.")
-    codes = [*missing, *map(float, filter(is_number, missing))]
+    numbers = [float(code) for code in missing if is_number(code)]
+    codes = [*missing, *numbers, *map(float, np.array(numbers, np.float32))]  # as Stata stores them
     for name in table.select_dtypes(exclude=["geometry", "bool"]) if missing else ():
         table[name] = table[name].mask(table[name].isin(codes))
     return Sheet(table.set_axis(pd.RangeIndex(1, len(table) + 1)), file.name)

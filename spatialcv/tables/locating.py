@@ -143,13 +143,25 @@ class Locator:
         """Shapes, or x and y as two columns."""
         if len(columns) == 2:
             east, north = columns
-            x = _signed(sheet.numbers(east), north, self.x, arg("x"))
-            y = _signed(sheet.numbers(north), east, self.y, _y())
+            letters = [_letters_after(sheet.cells, name) for name in columns]
+            has_letters = letters[0] <= {"E", "W"} and letters[1] <= {"N", "S"} and all(letters)
+            west, south = (has_letters and bool(each & {"W", "S"}) for each in letters)
+            x = _signed(
+                sheet.numbers(east), west or may_count_backwards(east, north), self.x, arg("x")
+            )
+            y = _signed(
+                sheet.numbers(north), south or may_count_backwards(north, east), self.y, _y()
+            )
             return np.array([x, y]).T
         if own:
             return np.asarray(sheet.cells.geometry.array)
         text = sheet.cells[columns[0]].astype(object).map(str)
         if self.lat_lon:
+            if text.str.match(r"(?i)\s*POINT").any():
+                raise ValueError(
+                    f"{columns[0]!r} holds well-known text, in which the longitude is first. Give "
+                    f"it as {arg('wkt')}, with {arg('crs')}."
+                )
             return text.str.extract(_PAIR).to_numpy(float)[:, ::-1]
         return shapely.from_wkt(text.to_numpy(object), "ignore")
 
@@ -210,15 +222,21 @@ def _unsigned(table: pd.DataFrame, name: str) -> str:
     return name[1:] if name[:1] in "+-" and name not in table.columns else name
 
 
-def _signed(axis: pd.Series, partner: Any, given: str | None, option: str) -> pd.Series:
+def _letters_after(table: pd.DataFrame, name: Any) -> set[Any]:
+    """The first values of the next column, which may give the hemisphere."""
+    position = list(table.columns).index(name) + 1
+    return set(table.iloc[:_FIRST_ROWS, position : position + 1].dropna().to_numpy().ravel())
+
+
+def _signed(axis: pd.Series, in_doubt: bool, given: str | None, option: str) -> pd.Series:
     """A name never changes a sign. The user does, by writing a minus before it."""
     if given is not None and given[:1] in "+-" and given != axis.name:
         return -axis if given[0] == "-" else axis
-    if may_count_backwards(axis.name, partner) and not (axis < 0).any():
+    if in_doubt and not (axis < 0).any():
         raise ValueError(
-            f"{axis.name!r} has no negative values, and its name may mean degrees west or south. "
-            f"If so, give {_x_and_y()} with a minus before that name, as in {option} "
-            f"'-{axis.name}'. If the values are right as they are, write a plus there."
+            f"{axis.name!r} has no negative values, and its name or the next column may mean "
+            f"degrees west or south. If so, give {_x_and_y()} with a minus before that name, as "
+            f"in {option} '-{axis.name}'. If the values are right as they are, write a plus there."
         )
     return axis
 

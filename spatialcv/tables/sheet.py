@@ -14,8 +14,8 @@ from spatialcv.rows.times import MONTH_YEAR
 _NO_TEXT = ("", "#N/A", "N/A", "n/a", "NaN", "nan", "NULL")
 #: Among words, the last three may be values: NA is Namibia.
 NO_NUMBER = (*_NO_TEXT, "NA", "null", "None")
-# Whole numbers that are padded or very long, and NOAA's values with a flag after a comma.
-_CODE = r"0\d+|\d{19,}|[-+]0\d{3},\d"
+# Whole numbers that are padded or very long, plots such as 1E5, and NOAA's values with a flag.
+_CODE = r"0\d+|\d+E\d+|\d{19,}|[-+]0\d{3},\d"
 
 
 @dataclass(frozen=True, eq=False)

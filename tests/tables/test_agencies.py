@@ -337,3 +337,31 @@ def test_a_table_of_spectra(tmp_path):
 def test_padded_measurements_are_numbers(tmp_path):
     rows = read(tmp_path, "lon,lat,As\n-077.03,38.9,05.3\n-078.50,39.1,012.5\n")
     assert rows[["lon", "As"]].to_numpy().tolist() == [[-77.03, 5.3], [-78.5, 12.5]]
+
+
+def test_well_known_text_is_not_taken_as_latitude_first(tmp_path):
+    with pytest.raises(ValueError, match="longitude is first"):
+        read(tmp_path, "id,loc\nA,POINT (-86.80 33.53)\nB,POINT (-87.2 34.1)\n", lat_lon="loc")
+
+
+def test_a_last_row_that_has_only_its_name_is_kept(tmp_path):
+    rows = read(tmp_path, "county,cases,pop\nAdams,3,100\nBrown,4,200\nSt. Clair County,,\n")
+    assert rows["county"].tolist() == ["Adams", "Brown", "St. Clair County"]
+
+
+def test_columns_of_hemispheres_are_a_question(tmp_path):
+    text = "site,lat,NS,lon,EW,v\nA,33.5,N,86.8,W,1\nB,34,N,87,W,2\n"
+    with pytest.raises(ValueError, match="west or south"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, x="-lon", y="lat").geometry.x.tolist() == [-86.8, -87]
+
+
+def test_codes_that_look_like_powers_of_ten(tmp_path):
+    rows = read(tmp_path, "plot,p\n1E5,1e-04\n2E3,1e+05\n")
+    assert rows.to_numpy().tolist() == [["1E5", 1e-4], ["2E3", 1e5]]
+
+
+def test_a_missing_code_in_single_precision(tmp_path):
+    table = pd.DataFrame({"v": np.float32([-99.9, 2])})
+    table.to_stata(tmp_path / "a.dta", write_index=False)
+    assert scv.read_samples(tmp_path / "a.dta", missing=-99.9)["v"].isna().tolist() == [True, False]
