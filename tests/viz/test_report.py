@@ -153,7 +153,7 @@ def test_the_worst_station_is_named_on_the_map_and_the_worst_month_too(open_page
     assert places["bias"].tolist() == pytest.approx(-lines.groupby("group")["residual"].mean())
     page, worst = open_page(result), by_station.nlargest(10)
     assert page.locator("#worst td:first-child").all_text_contents() == worst.index.tolist()
-    assert f"largest in {by_month.idxmax()}" in page.inner_text("main")
+    assert f"largest for {by_month.idxmax()}" in page.inner_text("main")
     assert page.inner_text("#legend").endswith(f"to {worst.iloc[0]:.3g}")
     code = """name => ready.then(({painter, data}) => {
         const {codes, labels} = data.columns[0], place = codes.indexOf(labels.indexOf(name));
