@@ -1,5 +1,7 @@
+import geopandas
 import numpy as np
 import pytest
+import shapely
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
@@ -133,3 +135,18 @@ def test_dense_clusters_of_very_many_rows_are_matched_as_well_as_is_said():
     tested = np.concatenate([nearest(xy[train], xy[test[::60]]) for train, test in folds])
     predicted = nearest(xy, area)
     assert wasserstein_distance(tested, predicted) < 0.2 * predicted.mean()
+
+
+def test_leaving_out_small_shapes_equals_brute_force():
+    xy, area = clustered(40) * 100, square(200, 9) * 100
+    shapes = shapely.box(*xy.T, *(xy + 5).T)
+    rows = geopandas.GeoDataFrame(geometry=shapes, crs=32633)
+    distance = shapely.distance(shapes[:, None], shapes)
+    splits = scv.BufferedLeaveOneOut(300).split(rows)
+    assert [train.tolist() for train, _ in splits] == [
+        np.flatnonzero(line > 300).tolist() for line in distance
+    ]
+    predicted = shapely.distance(shapely.points(area)[:, None], shapes).min(axis=1)
+    splits = scv.NNDM(prediction_area=frame(area), phi=100).split(rows)
+    expected = nndm_step_by_step(np.minimum(distance, distance.T), predicted, 100, 0.5)
+    assert [train.tolist() for train, _ in splits] == expected
