@@ -48,9 +48,16 @@ class Booster(ABC):
     def stop(self, training: Rows, validation: Rows) -> tuple[int, dict[str, Any]]:
         """The best number of rounds, and the parameters that repeat them with no validation."""
 
+    def _patient_copy(self) -> Any:
+        """The model, with our patience unless it has its own."""
+        return configured(self.model, {} if self.asks_to_stop else {self.STOPPING[0]: PATIENCE})
+
+    def _as_rounds(self, rounds: int) -> dict[str, Any]:
+        """That number, under the names that the user gave it."""
+        return dict.fromkeys(self._given(self.ROUNDS) or self.ROUNDS[:1], rounds)
+
     def _fixed(self, rounds: int, **more: Any) -> tuple[int, dict[str, Any]]:
-        counts = dict.fromkeys(self._given(self.ROUNDS) or self.ROUNDS[:1], rounds)
-        return rounds, counts | dict.fromkeys(self._given(self.STOPPING)) | more
+        return rounds, self._as_rounds(rounds) | dict.fromkeys(self._given(self.STOPPING)) | more
 
 
 class LightGBM(Booster):
@@ -68,7 +75,7 @@ class LightGBM(Booster):
     def stop(self, training: Rows, validation: Rows) -> tuple[int, dict[str, Any]]:
         if (self.params.get("boosting") or self.params["boosting_type"]) == "dart":
             raise ValueError("LightGBM cannot stop early with dart. Tune n_estimators instead.")
-        model = configured(self.model, {} if self.asks_to_stop else {self.STOPPING[0]: PATIENCE})
+        model = self._patient_copy()
         if classifies(model):  # as 4.7 does not encode the labels of validation rows
             classes = pd.Index(np.unique(training.y))
             training, validation = (
@@ -99,7 +106,7 @@ class XGBoost(Booster):
         return super().asks_to_stop or len(self._other_callbacks) < len(callbacks)
 
     def stop(self, training: Rows, validation: Rows) -> tuple[int, dict[str, Any]]:
-        model = configured(self.model, {} if self.asks_to_stop else {self.STOPPING[0]: PATIENCE})
+        model = self._patient_copy()
         model.fit(
             *training[:2],
             sample_weight=training.weights,
@@ -119,13 +126,15 @@ class CatBoost(Booster):
         kinds = ("cat_features", "text_features", "embedding_features")
         columns = {kind: self.params.get(kind) for kind in kinds}
         pool = sys.modules["catboost"].Pool(*validation[:2], weight=validation.weights, **columns)
-        model = configured(self.model, {} if self.asks_to_stop else {self.STOPPING[0]: PATIENCE})
+        model = self._patient_copy()
         model.fit(*training[:2], sample_weight=training.weights, eval_set=pool)
         rounds = model.get_best_iteration() + 1
         # Left to itself, it would choose another rate for fewer rounds.
         rate = (self._given(("eta",)) or ["learning_rate"])[0]
-        counts = dict.fromkeys(self._given(self.ROUNDS) or self.ROUNDS[:1], rounds)
-        return rounds, counts | {rate: model.learning_rate_, "use_best_model": False}
+        return rounds, self._as_rounds(rounds) | {
+            rate: model.learning_rate_,
+            "use_best_model": False,
+        }
 
 
 class HistogramBoosting(Booster):

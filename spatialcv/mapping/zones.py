@@ -1,7 +1,6 @@
 """Means of a map over polygons, or at homes, each for its own period."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import geopandas
 import numpy as np
 import pandas as pd
 
-from spatialcv._common import Array, arg, chunks, counted, listing, refuse_rows
+from spatialcv._common import Array, arg, chunks, counted, listing, refuse_rows, warn
 from spatialcv._progress import counting
 from spatialcv.covariates.bands import Band
 from spatialcv.covariates.runs import Runs, cells_beyond, covered_by, run_sums
@@ -209,14 +208,12 @@ def _tell_of_gaps(table: pd.DataFrame) -> None:
             "cover them, with any band of weights."
         )
     if n_partial := int((table["predicted"].notna() & (table["n_missing"] > 0)).sum()):
-        warnings.warn(
+        warn(
             f"The means of {counted(n_partial, 'zone')} leave out cells or days that are off the "
             "rasters or lack a value. The column n_missing counts them.",
-            stacklevel=4,
         )
     if n_empty:
-        warnings.warn(
+        warn(
             f"There is no mean for {counted(n_empty, 'zone')}, in which no cell has both a "
             "prediction and a weight above 0.",
-            stacklevel=4,
         )

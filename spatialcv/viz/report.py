@@ -25,7 +25,7 @@ from spatialcv.viz.page import Page
 from spatialcv.viz.scores import plot_comparison, plot_selection_frequency
 from spatialcv.viz.style import NARROW
 from spatialcv.viz.terms import glossary, joined, metric_in_words
-from spatialcv.viz.verdict import STATUSES, failed_checks, failure, interval_in_words, verdict
+from spatialcv.viz.verdict import STATUSES, estimate_in_words, failed_checks, failure, verdict
 from spatialcv.viz.works import references
 
 _MOST_COLUMNS = 9  # beside the first, they fit across A4
@@ -124,11 +124,7 @@ def write_comparison(
 def _comparison_verdict(result: Evaluation, metric: str) -> str:
     if failed_checks(result):
         return "Its audit failed, so its scores are too good, and say nothing of the baseline."
-    value = printout.with_interval(result, metric, result.estimate[metric])[0]
-    return (
-        f"The {metric_in_words(metric)} is estimated at {value} ({interval_in_words(result)}). "
-        + printout.verdict(result, metric_in_words(metric))
-    )
+    return f"{estimate_in_words(result)} {printout.verdict(result, metric_in_words(metric))}"
 
 
 def _failures(designs: dict[str, Evaluation]) -> list[Any]:
@@ -182,8 +178,7 @@ def _confusion(result: Evaluation) -> list[pd.DataFrame] | None:
     counts = result.confusion().round(1)
     counts = counts.rename(columns="predicted {}".format).rename_axis(columns=None)
     counts = counts.assign(all=counts.sum(axis=1).round()).rename(index=str)
-    parts = np.array_split(np.arange(counts.shape[1]), -(-counts.shape[1] // _MOST_CLASSES_ACROSS))
-    return [counts.iloc[:, part].reset_index() for part in parts]
+    return [part.reset_index() for part in _split_columns(counts, _MOST_CLASSES_ACROSS)]
 
 
 def _places(result: Evaluation, extra: pd.DataFrame | None) -> dict[str, Any]:
@@ -212,8 +207,13 @@ def _in_parts(table: pd.DataFrame, n_labels: int = 1) -> list[pd.DataFrame]:
     labels, rest = table.iloc[:, :n_labels], table.iloc[:, n_labels:].copy()
     for name, column in rest.select_dtypes(float).items():
         rest[name] = column.mask(column.abs() < _ROUNDING, 0).map(to_digits)
-    parts = np.array_split(np.arange(rest.shape[1]), -(-rest.shape[1] // _MOST_COLUMNS))
-    return [pd.concat([labels, rest.iloc[:, part]], axis=1) for part in parts]
+    return [pd.concat([labels, part], axis=1) for part in _split_columns(rest, _MOST_COLUMNS)]
+
+
+def _split_columns(table: pd.DataFrame, most: int) -> list[pd.DataFrame]:
+    """As few parts as have at most so many columns, all about equally wide."""
+    width = table.shape[1]
+    return [table.iloc[:, part] for part in np.array_split(np.arange(width), -(-width // most))]
 
 
 def _fold_notes(result: Evaluation) -> list[str]:

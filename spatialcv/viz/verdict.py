@@ -80,14 +80,20 @@ def remedy(result: Evaluation) -> str:
     return " ".join(steps)
 
 
-def verdict(result: Evaluation, profile: ErrorProfile | None = None) -> dict[str, str]:
+def estimate_in_words(result: Evaluation) -> str:
+    """A sentence on the first metric and its interval."""
     name = result.setup.metrics[0].name
     value = printout.with_interval(result, name, result.estimate[name])[0]
     score = f"The {metric_in_words(name)} is estimated at {value}"
     if np.isnan(result.estimate[name]):
         score = f"There is no {metric_in_words(name)}, for the reason given under Scores"
+    return f"{score} ({interval_in_words(result)})."
+
+
+def verdict(result: Evaluation, profile: ErrorProfile | None = None) -> dict[str, str]:
+    name = result.setup.metrics[0].name
     return {
-        "How good is it?": f"{score} ({interval_in_words(result)}). That is {meaning(name)}.",
+        "How good is it?": f"{estimate_in_words(result)} That is {meaning(name)}.",
         "Does it beat the baseline?": printout.verdict(result, metric_in_words(name)),
         "Does the split leak?": _leakage(result),
         "Where can it be trusted?": " ".join(_reach(result, profile)),
